@@ -1,6 +1,7 @@
 """Questions: answered on the project's machine, by an agent that can only read that project."""
 
 import asyncio
+from dataclasses import replace
 
 from kithnet.claude.instructions import project_instructions
 from kithnet.claude.runner import Attempt, Run, Runner
@@ -60,7 +61,7 @@ class Asking:
         target = await self._core.directory.resolve(request.project, call.caller, Permission.ASK)
         ask = self._core.dispatcher.table["ask"]
         return await self._handles.finish_or_hand_over(
-            call, lambda call: self._core.dispatcher.visit(ask, request, target, call)
+            call, lambda report: self._core.dispatcher.visit(ask, request, target, replace(call, report=report))
         )
 
     @operation(needs=Permission.ASK)

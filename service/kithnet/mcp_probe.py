@@ -10,7 +10,7 @@ from typing import Any, Self
 from kithnet import __version__
 from kithnet.errors import KithnetError
 from kithnet.local import encode
-from kithnet.processes.children import NO_WINDOW
+from kithnet.processes import NO_WINDOW
 from kithnet.text import one_line
 
 PROTOCOL_VERSION = "2025-11-25"

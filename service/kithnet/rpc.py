@@ -15,6 +15,7 @@ from typing import Annotated, Any, NamedTuple, Protocol
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import to_json
 
+from kithnet.awaited import Awaited
 from kithnet.background import Background
 from kithnet.errors import KithnetError, Unavailable
 from kithnet.names import PROJECT_NAME
@@ -52,7 +53,7 @@ class Verbatim(BaseModel):
 class Message(BaseModel):
     id: int
     call: str | None = Field(None, max_length=64)
-    arguments: dict[str, Any] = {}
+    arguments: dict[str, Any] = Field(default_factory=dict)
     origin: Annotated[str, matching(PROJECT_NAME)] | None = None
     cancel: bool = False
     progress: Any = None
@@ -74,21 +75,12 @@ async def ignore_progress(update: object) -> None:
     pass
 
 
-class _Waiting:
-    """What has come back for one call. Progress is kept short, so a slow reader holds up nobody."""
-
-    def __init__(self) -> None:
-        self.updates: list[Any] = []
-        self.reply: Message | None = None
-        self.arrived = asyncio.Event()
-
-
 class Channel:
     def __init__(self, wire: Wire, handler: Handler) -> None:
         self._wire = wire
         self._handler = handler
         self._ids = itertools.count(1)
-        self._waiting: dict[int, _Waiting] = {}
+        self._waiting: dict[int, Awaited[Message | None]] = {}  # None if the connection ends first.
         self._serving: dict[int, asyncio.Task[None]] = {}
         self._serving_bytes = 0
         self._room = asyncio.Semaphore(MAX_IN_FLIGHT // 2)
@@ -106,7 +98,7 @@ class Channel:
         finally:
             self._closed = True
             for waiting in self._waiting.values():
-                waiting.arrived.set()
+                waiting.settle(None)
             await self._background.close()
 
     async def call(
@@ -117,24 +109,19 @@ class Channel:
             if self._closed:
                 raise ConnectionError
             call_id = next(self._ids)
-            waiting = self._waiting[call_id] = _Waiting()
+            waiting = self._waiting[call_id] = Awaited(backlog=KEPT_UPDATES)
             try:
                 await self._send(id=call_id, call=operation, arguments=arguments, origin=origin)
-                while waiting.updates or waiting.reply is None:
-                    if waiting.updates:
-                        await report(waiting.updates.pop(0))
-                    elif self._closed:
-                        raise ConnectionError
-                    else:
-                        await waiting.arrived.wait()
-                        waiting.arrived.clear()
+                reply = await waiting.outcome(report)
             finally:
                 del self._waiting[call_id]
-                if waiting.reply is None and not self._closed:
+                if not waiting.settled:
                     self._background.spawn(self._cancel(call_id))
-        if problem := waiting.reply.error:
+        if reply is None:
+            raise ConnectionError
+        if problem := reply.error:
             raise KithnetError.from_wire(problem.kind, problem.message, problem.advice)
-        return waiting.reply.result
+        return reply.result
 
     async def _receive(self, data: bytes) -> None:
         message = _decode(data)
@@ -153,10 +140,9 @@ class Channel:
                 serving.cancel()
         elif waiting := self._waiting.get(message.id):
             if message.progress is None:
-                waiting.reply = message
+                waiting.settle(message)
             else:
-                waiting.updates = [*waiting.updates[1 - KEPT_UPDATES :], message.progress]
-            waiting.arrived.set()
+                waiting.progress(message.progress)
 
     def _served(self, call_id: int, size: int) -> None:
         del self._serving[call_id]

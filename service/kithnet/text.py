@@ -15,6 +15,8 @@ def printable(text: str) -> str:
 
 def one_line(text: str, limit: int = 300) -> str:
     """Fit text on one printable line."""
+    if len(text) <= limit and text.isprintable():
+        return " ".join(text.split())
     line = printable(" ".join(text[: limit * 2].split()))
     return line if len(line) <= limit and len(text) <= limit * 2 else line[: limit - 1] + "…"
 

@@ -1,4 +1,3 @@
-import asyncio
 import os
 import shutil
 import sys
@@ -8,6 +7,7 @@ import pytest
 
 from kithnet.code.grep import Grep, Query
 from kithnet.errors import KithnetError
+from kithnet.loop import run
 from kithnet.paths import Home
 from kithnet.processes.children import Children
 from tests.support.repos import git, repository, write
@@ -201,7 +201,7 @@ def searched(root, query):
                 tree = tree_at(root)
                 return await Grep(Home(str(root / "kithnet-home")), children).search(tree, tree.listing(), query)
 
-    return asyncio.run(search()).lines
+    return run(search()).lines
 
 
 def test_a_slow_regex_is_stopped_by_the_deadline(tmp_path, monkeypatch):

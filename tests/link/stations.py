@@ -10,6 +10,7 @@ from kithnet.activity import Activity
 from kithnet.devices import Devices
 from kithnet.link.links import Links
 from kithnet.link.network import Network
+from kithnet.loop import run
 from kithnet.paths import Home
 from kithnet.settings import Config
 from kithnet.store import Store
@@ -21,7 +22,7 @@ def in_event_loop(test):
         async with asyncio.timeout(PATIENCE):
             await test(*arguments, **options)
 
-    return functools.wraps(test)(lambda *arguments, **options: asyncio.run(with_patience(*arguments, **options)))
+    return functools.wraps(test)(lambda *arguments, **options: run(with_patience(*arguments, **options)))
 
 
 async def until(condition, pause=0.005):

@@ -1,12 +1,15 @@
 """The link between paired devices, on loopback."""
 
 import asyncio
+import contextlib
 import socket
+import ssl
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidHandshake, InvalidStatus
 
 from kithnet.errors import Refused, Unavailable
+from kithnet.link import tls
 from kithnet.link.dialer import MAX_ATTEMPTS, Dialer
 from kithnet.link.links import FORGOTTEN, NO_ANSWER, LinkState
 from kithnet.names import HostPort
@@ -237,3 +240,18 @@ async def test_a_flood_of_announced_addresses_opens_a_bounded_number_of_sockets(
     timed_out.set()
     assert await failures.get() == NO_ANSWER
     dialing.cancel()
+
+
+@pytest.mark.parametrize("before_accept", [0, 5, 100_000])
+@in_event_loop
+async def test_a_handshake_is_answered_however_much_of_it_came_before_the_accept(tmp_path, before_accept):
+    outgoing = ssl.MemoryBIO()
+    with contextlib.suppress(ssl.SSLWantReadError):
+        tls.first_contact_context().wrap_bio(ssl.MemoryBIO(), outgoing).do_handshake()
+    hello = outgoing.read()
+    async with Node(tmp_path, "desk") as desk:
+        with socket.create_connection(desk.station.address) as caller:
+            caller.sendall(hello[:before_accept])
+            await until(lambda: desk.station._entrance.handshakes._tasks)
+            caller.sendall(hello[before_accept:])
+            assert await asyncio.to_thread(caller.recv, 1) == b"\x16"  # A handshake record.

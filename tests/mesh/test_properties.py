@@ -8,6 +8,7 @@ import mcp_types
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from kithnet.mesh.lines import END_BYTES, Lines, Oversized
 from kithnet.mesh.naming import SERVER_NAME, Key, server_name, tool_names
 from kithnet.mesh.ranking import Document, rank
 from kithnet.mesh.replies import Reply
@@ -93,3 +94,13 @@ def test_words_meet_across_spellings():
     expected = {"screenshots": 0, "shot": 0, "SQL queries": 1, "PostgreSQL": 1, "reading files": 2, "検索": 3}
     assert {query: rank(query, documents)[0] for query in expected} == expected
     assert rank("the of", documents) == rank("", []) == []
+
+
+@given(st.lists(st.integers(0, 1500), max_size=5), st.integers(1, 900))
+def test_lines_are_whole_or_told_by_their_ends_however_the_output_is_cut(lengths, chunk):
+    given_lines = [(b"0123456789" * 150)[:length] for length in lengths]
+    output, lines = b"".join(line + b"\n" for line in given_lines), Lines(1000)
+    found = [line for start in range(0, len(output), chunk) for line in lines.feed(output[start : start + chunk])]
+    assert found == [
+        line if len(line) <= 1000 else Oversized(line[:END_BYTES] + line[-END_BYTES:]) for line in given_lines
+    ]

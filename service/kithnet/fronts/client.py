@@ -45,6 +45,7 @@ class Client:
         self._presence: Presence | None = None
         self._located_at = -1
         self._locating = asyncio.Lock()
+        self._locators = 0
 
     async def close(self) -> None:
         if isinstance(self.session, Session) and self._presence:
@@ -67,7 +68,8 @@ class Client:
     async def identify(self) -> Caller:
         if self._arrival.confined:
             return self._arrival.confined
-        await self._locate(ask_roots=False)  # Always through its lock, which keeps calls in order.
+        if self._locators or not self._is_located():  # Behind those that wait, which keeps calls in order.
+            await self._locate(ask_roots=False)
         return local_caller(
             self._projects, self._workspace, self.session.id if isinstance(self.session, Session) else None
         )
@@ -82,18 +84,20 @@ class Client:
         return self._located_at == self._projects.revision and isinstance(self.session, Session)
 
     async def _locate(self, *, ask_roots: bool) -> None:
-        async with self._locating:
-            if self._presence is None:
-                self._presence = Presence(self.name, Path(), None, bool(self._arrival.hello.inbox), self._push)
-                ask_roots = True
-            if ask_roots:
-                self._folders = await self._roots() or self._arrival.hello.folders
-            elif self._is_located():
-                return
-            try:
-                await self._settle_in()
-            except KithnetError as error:  # Too many sessions, or a failing disk. Reading still works.
-                self.session = self.session if isinstance(self.session, Session) else error
+        self._locators += 1
+        try:
+            async with self._locating:
+                if self._presence is None:
+                    self._presence = Presence(self.name, Path(), None, bool(self._arrival.hello.inbox), self._push)
+                    ask_roots = True
+                if ask_roots:
+                    self._folders = await self._roots() or self._arrival.hello.folders
+                if ask_roots or not self._is_located():
+                    await self._settle_in()
+        except KithnetError as error:  # Too many sessions, or a failing disk. Reading still works.
+            self.session = self.session if isinstance(self.session, Session) else error
+        finally:
+            self._locators -= 1
 
     async def _settle_in(self) -> None:
         assert self._presence is not None

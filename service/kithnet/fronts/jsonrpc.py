@@ -135,8 +135,8 @@ class Endpoint:
 
     async def _reply(self, number: object, answer: Answer) -> None:
         """With the keys in the order that the shim relies on."""
-        head = b'{"jsonrpc":"2.0","id":%s,' % json.dumps(number).encode()
-        await self._send(b"".join((head, memoryview(answer.data)[1:])))
+        spelled = b"%d" % number if type(number) is int else json.dumps(number).encode()
+        await self._send(b"".join((b'{"jsonrpc":"2.0","id":', spelled, b",", memoryview(answer.data)[1:])))
 
     async def _send(self, message: bytes) -> None:
         with contextlib.suppress(ConnectionError):

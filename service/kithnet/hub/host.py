@@ -22,11 +22,10 @@ def host(home: Home, on_ready: Callable[[], object]) -> bool:
         # Only now the heavy imports: of ten shims that start cold, nine never pay for them.
         with lock:
             _prepare(home)
-            import asyncio
-
             from kithnet.hub.wiring import serve
+            from kithnet.loop import run
 
-            asyncio.run(serve(home, on_ready))
+            run(serve(home, on_ready))
     except OSError as error:
         raise KithnetError(f"Kithnet cannot use {error.filename or home.folder}: {error.strerror}.") from error
     return True

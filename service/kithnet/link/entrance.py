@@ -40,12 +40,11 @@ class _Securing(asyncio.Protocol):
     def __init__(self, entrance: Entrance, connection: _Accepted) -> None:
         self._entrance = entrance
         self._connection = connection
-        self._early = bytearray()  # What came with the end of the handshake.
+        self._early = bytearray()  # What came before TLS was begun; later, what came with the end of its handshake.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         plain = self._connection.plain = cast(asyncio.Transport, transport)
         self._entrance.lobby.enter(plain, tls.host_of(plain.get_extra_info("peername")))
-        # The task's first step comes before the transport's first read, so TLS misses no byte.
         self._entrance.handshakes.spawn(self._secure(plain))
 
     def data_received(self, data: bytes) -> None:
@@ -54,8 +53,11 @@ class _Securing(asyncio.Protocol):
     async def _secure(self, plain: asyncio.Transport) -> None:
         if plain.is_closing():
             return
+        loop = asyncio.get_running_loop()
+        # This runs once `start_tls` has put its protocol in place, and before that has read anything.
+        loop.call_soon(self._pass_on_opening, plain)
         try:
-            secure = await asyncio.get_running_loop().start_tls(
+            secure = await loop.start_tls(
                 plain,
                 self,
                 self._entrance.context,
@@ -71,3 +73,13 @@ class _Securing(asyncio.Protocol):
         self._connection.connection_made(secure)
         if self._early:
             self._connection.data_received(bytes(self._early))
+
+    def _pass_on_opening(self, plain: asyncio.Transport) -> None:
+        """uvloop reads from a connection before a task can take its first step."""
+        while self._early and not plain.is_closing():
+            securing = cast(asyncio.BufferedProtocol, plain.get_protocol())
+            room = memoryview(securing.get_buffer(len(self._early)))
+            count = min(len(room), len(self._early))
+            room[:count] = self._early[:count]
+            del self._early[:count]
+            securing.buffer_updated(count)

@@ -1,6 +1,7 @@
 """`call_tool`: from a tool's name to the device that runs it."""
 
 import contextlib
+from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import Field, ValidationError
@@ -16,7 +17,7 @@ from kithnet.mesh.tools import MAX_TOOL_NAME
 from kithnet.names import LOCAL
 from kithnet.operations.handles import Handles
 from kithnet.operations.table import Call, Front, Request, Result, operation
-from kithnet.rpc import Verbatim
+from kithnet.rpc import Report, Verbatim
 from kithnet.text import one_line
 from kithnet.validation import validated
 
@@ -50,9 +51,9 @@ class Calling:
         try:
             route = self.resolve(request.name) if call.caller.may_travel else self._shared(call.caller, request.name)
         except KithnetError as error:
-            self._log(call, request.name, error.message, refusal=True)
+            self._log(call.caller, request.name, error.message, refusal=True)
             raise
-        return await self._handles.finish_or_hand_over(call, lambda call: self._deliver(call, route, request))
+        return await self._handles.finish_or_hand_over(call, partial(self._deliver, call.caller, route, request))
 
     def resolve(self, address: str) -> Route:
         entries = self._index.entries
@@ -108,43 +109,43 @@ class Calling:
                 routes.append(Route(tool, sources))
         return routes
 
-    async def _deliver(self, call: Call, route: Route, request: CallTool) -> Reply:
+    async def _deliver(self, caller: Caller, route: Route, request: CallTool, report: Report) -> Reply:
         """Move on to the next of a group only after a failure that is known to precede delivery."""
         sources, failures = route.sources, []
         if len(sources) > 1:
-            sources = [source for source in sources if source.allows(call.caller, route.tool)] or sources
+            sources = [source for source in sources if source.allows(caller, route.tool)] or sources
             sources = self._failover.in_order(sources)
         for source in sources:
             patience = None if source is sources[-1] else 1 + self._core.config.current.server_check
             hosted = HostedCall(server=source.name, tool=route.tool, arguments=request.arguments, patience=patience)
             try:
-                reply = await self._call_on(source, hosted, call)
+                reply = await self._call_on(source, hosted, caller, report)
             except (Undelivered, Refused, NotFound) as error:
                 if isinstance(error, Undelivered):
                     self._failover.note(source, healthy=False)
                 if len(sources) == 1:
                     raise
-                self._log(call, request.name, f"not delivered to {source}")
+                self._log(caller, request.name, f"not delivered to {source}")
                 failures.append(f"{source}: {one_line(str(error), 600)}")
             else:
                 self._failover.note(source, healthy=True)
                 return reply
         raise Unavailable(f"No server of the group {sources[0].name} could take the call.", "\n".join(failures))
 
-    async def _call_on(self, source: Source, request: HostedCall, call: Call) -> Reply:
+    async def _call_on(self, source: Source, request: HostedCall, caller: Caller, report: Report) -> Reply:
         if source.device is None:
-            return await self._hosting.run(call.caller, request, call.report)
+            return await self._hosting.run(caller, request, report)
 
-        async def report(update: object) -> None:
+        async def pass_on(update: object) -> None:
             with contextlib.suppress(ValidationError):
-                await call.report(Progress.model_validate(update))
+                await report(Progress.model_validate(update))
 
         links = self._core.links
         try:
             await links.reach(source.device)
         except KithnetError as error:
             raise Undelivered(error.message, error.advice) from None
-        answer = await links.call(source.device, "call_server", request, origin=call.caller.origin, report=report)
+        answer = await links.call(source.device, "call_server", request, origin=caller.origin, report=pass_on)
         malformed = f"{source.label} sent a malformed result"
         if not isinstance(answer, Verbatim):
             said = validated(Returned, answer, malformed)
@@ -153,7 +154,7 @@ class Calling:
             raise Invalid(f"{malformed}.")
         return cut[1]
 
-    def _log(self, call: Call, name: str, outcome: str, *, refusal: bool = False) -> None:
+    def _log(self, caller: Caller, name: str, outcome: str, *, refusal: bool = False) -> None:
         self._core.activity.record(
-            "refusal" if refusal else "call", name, caller=call.caller.label, operation="call_tool", outcome=outcome
+            "refusal" if refusal else "call", name, caller=caller.label, operation="call_tool", outcome=outcome
         )

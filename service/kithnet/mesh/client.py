@@ -7,7 +7,9 @@ from abc import abstractmethod
 from typing import Any
 
 from kithnet import __version__
+from kithnet.awaited import Awaited
 from kithnet.errors import Invalid, KithnetError, Unavailable
+from kithnet.local import METHOD_NOT_FOUND
 from kithnet.mesh.replies import Progress, Reply, Undelivered, parse, valid_json
 from kithnet.mesh.tools import MAX_TOOLS, Tools, read_tools
 from kithnet.mesh.upstream import Upstream
@@ -16,7 +18,6 @@ from kithnet.text import one_line
 
 # Spelled out, because importing them from the SDK would load all of its models.
 HANDSHAKE_REVISION, STATELESS_REVISION = "2025-11-25", "2026-07-28"
-METHOD_NOT_FOUND = -32601
 PROGRESS_BACKLOG = 1000
 CLIENT_INFO = {"name": "kithnet", "version": __version__}
 NOT_PASSED_ON = "Kithnet passes on tool calls only: no sampling, elicitation or roots."
@@ -35,7 +36,7 @@ class McpClient(Upstream):
         super().__init__()
         self.revision = ""
         self.tools: Tools = {}
-        self.pending: dict[int, asyncio.Queue[Progress | Reply | KithnetError]] = {}
+        self.pending: dict[int, Awaited[Reply | KithnetError]] = {}
         self._ids = itertools.count(1)
         self._has_tools = True
         self._probe = "ping"
@@ -116,10 +117,9 @@ class McpClient(Upstream):
         if self.stateless:
             parameters = {**parameters, "_meta": parameters.get("_meta", {}) | _STATELESS_META}
         self.send({"jsonrpc": "2.0", "id": number, "method": method, "params": parameters})
-        arriving = self.pending[number] = asyncio.Queue()
+        arriving = self.pending[number] = Awaited(backlog=PROGRESS_BACKLOG)
         try:
-            while isinstance(outcome := await arriving.get(), Progress):
-                await report(outcome)
+            outcome = await arriving.outcome(report)
         finally:
             if self.pending.pop(number, None) and method != "initialize":
                 self._tell({"method": "notifications/cancelled", "params": {"requestId": number}})
@@ -158,7 +158,7 @@ class McpClient(Upstream):
 
     def settle(self, number: object, outcome: Reply | KithnetError) -> None:
         if isinstance(number, int) and (arriving := self.pending.pop(number, None)):
-            arriving.put_nowait(outcome)
+            arriving.settle(outcome)
 
     def close(self, trouble: str) -> None:
         self.retire(trouble)
@@ -167,9 +167,9 @@ class McpClient(Upstream):
 
     def _progress(self, update: Message) -> None:
         token = update.get("progressToken")
-        if isinstance(token, int) and (arriving := self.pending.get(token)) and arriving.qsize() < PROGRESS_BACKLOG:
+        if isinstance(token, int) and (arriving := self.pending.get(token)):
             with contextlib.suppress(ValueError):
-                arriving.put_nowait(Progress.model_validate_json(valid_json(update)))
+                arriving.progress(Progress.model_validate_json(valid_json(update)))
 
     def _tell(self, message: Message) -> None:
         with contextlib.suppress(KithnetError):

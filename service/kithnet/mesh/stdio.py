@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from kithnet.background import Background, wait_for_event
 from kithnet.errors import Invalid, Unavailable
 from kithnet.mesh.client import McpClient, Message
+from kithnet.mesh.lines import Lines
 from kithnet.mesh.replies import MAX_PAYLOAD_BYTES, Undelivered, too_large
 from kithnet.mesh.upstream import MORE, Launch
 from kithnet.mesh.vault import Secrets
@@ -20,9 +21,7 @@ from kithnet.processes.environment import child_environment
 
 MAX_LINE_BYTES = MAX_PAYLOAD_BYTES + 4096
 MAX_UNREAD_BYTES = 2 * MAX_PAYLOAD_BYTES
-READ_BYTES = 1 << 20
 EXIT_SECONDS = 0.5
-END_BYTES = 256
 # What a browser, git or container server needs to reach the user's desktop session.
 DESKTOP_VARIABLES = (
     "DISPLAY",
@@ -39,6 +38,8 @@ class StdioClient(McpClient):
     def __init__(self, child: Child) -> None:
         super().__init__()
         self._child = child
+        self._lines = Lines(MAX_LINE_BYTES)
+        child.follow_stdout(self._take)
 
     def send(self, message: Message) -> None:
         try:
@@ -57,30 +58,19 @@ class StdioClient(McpClient):
     async def run(self) -> None:
         """Either sign of its end will do: a process that it started may keep its pipes open."""
         async with Background() as tasks:
-            signs = [tasks.spawn(self._read()), tasks.spawn(self._child.finish())]
+            signs = [tasks.spawn(self._child.stdout.read()), tasks.spawn(self._child.finish())]
             await asyncio.wait([signs[0], tasks.spawn(self._child.exited.wait())], return_when=asyncio.FIRST_COMPLETED)
             await asyncio.wait(signs, timeout=EXIT_SECONDS)
         self.close(self._last_words())
 
-    async def _read(self) -> None:
-        line, oversized = bytearray(), False
-        while chunk := await self._child.stdout.read(READ_BYTES):
-            start = 0
-            while (end := chunk.find(b"\n", start)) >= 0:
-                whole = b"".join((line, chunk[start:end]))
-                self._refuse(whole) if oversized else self.receive(whole)
-                line, oversized, start = bytearray(), False, end + 1
-            line += memoryview(chunk)[start:]
-            if len(line) > MAX_LINE_BYTES:
-                del line[END_BYTES:-END_BYTES]
-                oversized = True
-
-    def _refuse(self, line: bytes) -> None:
-        """Fail only the call that the line answers. Its id is at one end or the other."""
-        if found := _ID_AT_AN_END.search(line[:END_BYTES] + line[-END_BYTES:]):
-            self.settle(int(found[1] or found[2]), too_large("result"))
-        else:
-            self.close(too_large("result").message)
+    def _take(self, chunk: bytes) -> None:
+        for line in self._lines.feed(chunk):
+            if isinstance(line, bytes):
+                self.receive(line)
+            elif found := _ID_AT_AN_END.search(line.ends):  # Only the call that the line answers fails.
+                self.settle(int(found[1] or found[2]), too_large("result"))
+            else:
+                self.close(too_large("result").message)
 
     def _last_words(self) -> str:
         status, said = self._child.status, self._child.complaint

@@ -1,10 +1,10 @@
 """Job handles: a slow call goes on in the background for a client that would time out."""
 
 import asyncio
-import dataclasses
 import secrets
 import weakref
 from collections.abc import Awaitable, Callable
+from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import Field
@@ -17,7 +17,7 @@ from kithnet.settings import Config
 
 KEPT_PER_SESSION = 50
 
-
+Work = Callable[[Report], Awaitable[Result]]
 Status = Literal["queued", "running", "needs_approval", "done", "failed", "cancelled", "interrupted"]
 
 
@@ -41,15 +41,20 @@ class JobStatus(Result):
 
 
 class _Job:
-    def __init__(self, work: Callable[[Call], Awaitable[Result]], call: Call) -> None:
-        self.id = secrets.token_hex(4)
+    def __init__(self, work: Work, call: Call) -> None:
         self._listener: Report = ignore_progress
         self._progress = ""
-        self.task = call.background.spawn(self._run(work, dataclasses.replace(call, report=self._report)))
+        self._waiters: list[asyncio.Future[None]] = []
+        self.task = call.background.spawn(self._run(work))
+        self.task.add_done_callback(self._wake_waiters)
 
-    async def _run(self, work: Callable[[Call], Awaitable[Result]], call: Call) -> Result | KithnetError:
+    @cached_property
+    def id(self) -> str:
+        return secrets.token_hex(4)
+
+    async def _run(self, work: Work) -> Result | KithnetError:
         try:
-            return await work(call)
+            return await work(self._report)
         except KithnetError as error:
             return error
         except Exception as error:
@@ -60,11 +65,22 @@ class _Job:
         await self._listener(update)
 
     async def wait(self, seconds: float, report: Report) -> None:
-        self._listener = report
+        """Not by `asyncio.wait`, which would add a tenth to a small hosted call."""
+        if self.task.done():
+            return
+        loop = asyncio.get_running_loop()
+        self._waiters.append(waiter := loop.create_future())
+        timer, self._listener = loop.call_later(seconds, _wake, waiter), report
         try:
-            await asyncio.wait([self.task], timeout=seconds)
+            await waiter
         finally:
+            timer.cancel()
+            self._waiters.remove(waiter)
             self._listener = ignore_progress
+
+    def _wake_waiters(self, task: object) -> None:
+        for waiter in self._waiters:
+            _wake(waiter)
 
     def status(self) -> JobStatus:
         if not self.task.done():
@@ -82,6 +98,11 @@ class _Job:
         return JobStatus(job_id=self.id, status=status, output=outcome.render(), attached=outcome.attachments())
 
 
+def _wake(waiter: asyncio.Future[None]) -> None:
+    if not waiter.done():
+        waiter.set_result(None)
+
+
 class Handles:
     """A job belongs to the session that started it, and ends with that session."""
 
@@ -89,9 +110,9 @@ class Handles:
         self._config = config
         self._jobs: weakref.WeakKeyDictionary[Background, dict[str, _Job]] = weakref.WeakKeyDictionary()
 
-    async def finish_or_hand_over(self, call: Call, work: Callable[[Call], Awaitable[Result]]) -> Result:
+    async def finish_or_hand_over(self, call: Call, work: Work) -> Result:
         if not call.times_out:
-            return await work(call)
+            return await work(call.report)
         job = _Job(work, call)
         try:
             await job.wait(self._config.current.handle_after, call.report)

@@ -9,14 +9,15 @@ import signal
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from typing import Self
+from typing import Self, cast
 
 from kithnet.background import Background, in_daemon_thread
 from kithnet.commands import module_command
 from kithnet.login import shell_path
+from kithnet.processes import NO_WINDOW
 from kithnet.processes.reaper import MARK_VARIABLE, sweep
+from kithnet.processes.spawn import spawn
 
-NO_WINDOW = 0x08000000 if sys.platform == "win32" else 0
 STDERR_KEPT = 4096
 PIPE_BUFFER = 1 << 18
 
@@ -28,20 +29,23 @@ class Child(asyncio.SubprocessProtocol):
         self.stdout = asyncio.StreamReader(PIPE_BUFFER)
         self.exited = asyncio.Event()
         self.gone = asyncio.Event()  # It and its descendants have been ended.
+        self._on_stdout: Callable[[bytes], object] = self.stdout.feed_data
         self._on_stderr: Callable[[bytes], object] | None = None
         self._stderr = b""
         self._stderr_closed = asyncio.Event()
         self._transport: asyncio.SubprocessTransport
+        self._stdin: asyncio.WriteTransport
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._transport = transport
+        self._stdin = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
         if pipe := transport.get_pipe_transport(1):
             self.stdout.set_transport(pipe)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 1:
-            self.stdout.feed_data(data)
+            self._on_stdout(data)
         else:
             self._stderr = (self._stderr + data)[-STDERR_KEPT:]
             if self._on_stderr:
@@ -67,9 +71,11 @@ class Child(asyncio.SubprocessProtocol):
     @property
     def unread(self) -> int | None:
         """How many bytes wait for it to take them; None once its input is closed."""
-        pipe = self._transport.get_pipe_transport(0)
-        assert isinstance(pipe, asyncio.WriteTransport)
-        return None if pipe.is_closing() else pipe.get_write_buffer_size()
+        return None if self._stdin.is_closing() else self._stdin.get_write_buffer_size()
+
+    def follow_stdout(self, listener: Callable[[bytes], object]) -> None:
+        """Pass on its output from now on, as it comes. `stdout` then only tells of its end."""
+        self._on_stdout = listener
 
     def follow_stderr(self, listener: Callable[[bytes], object]) -> None:
         """Pass on what it has written so far, and all that follows."""
@@ -78,12 +84,10 @@ class Child(asyncio.SubprocessProtocol):
 
     def give(self, data: bytes, *, more: bool = False) -> None:
         """Send input, which ends unless there is `more`. A program that exits without reading it is no error here."""
-        pipe = self._transport.get_pipe_transport(0)
-        assert isinstance(pipe, asyncio.WriteTransport)
-        if not pipe.is_closing():
-            pipe.write(data)
+        if not self._stdin.is_closing():
+            self._stdin.write(data)
             if not more:
-                pipe.write_eof()
+                self._stdin.close()  # Once all is written.
 
     async def finish(self) -> tuple[int | None, str]:
         """Wait for the exit status and stderr."""
@@ -125,9 +129,7 @@ class Children:
         if self._reaper is None or self._reaper.poll() is not None:
             self._reaper = start_reaper(self._mark)
         mark = f"{self._mark}{next(self._numbers)}-"
-        transport, child = await asyncio.get_running_loop().subprocess_exec(
-            Child, *command, cwd=cwd, env={**env, MARK_VARIABLE: mark}, start_new_session=True, creationflags=NO_WINDOW
-        )
+        transport = await spawn(child := Child(), command, cwd=cwd, env={**env, MARK_VARIABLE: mark})
         try:
             yield child
         finally:

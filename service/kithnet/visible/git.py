@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kithnet.errors import KithnetError, Unavailable
-from kithnet.processes.children import NO_WINDOW
+from kithnet.processes import NO_WINDOW
 from kithnet.processes.environment import child_environment
 from kithnet.visible.checkouts import Checkout
 from kithnet.visible.stamps import Watch
