@@ -1,6 +1,10 @@
 import re
 import shutil
 
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kithnet.code.diffs import Patch
 from tests.support.repos import git, repository, write
 
 
@@ -120,3 +124,23 @@ def test_a_plain_folder_has_no_changes_and_a_new_repository_only_new_files(added
     git(tmp_path, "init", "-q")
     git(tmp_path, "add", "a")
     assert changed(api) == ["A a", "A b"]
+
+
+def test_a_file_that_git_cannot_compare_costs_no_other_its_diff(project):
+    api = project({"a": "first\n", "b": "second\n", "c": "third\n"})
+    blob = git(api.root, "rev-parse", "HEAD:b").strip()
+    (api.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    write(api.root, dict.fromkeys("abc", "new\n"))
+    assert {"-first", "(git could not compare b)", "-third"} <= set(api.lines("get_changes"))
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["+diff --git a/x b/x\n", "-\n", " é\n"]), max_size=4), max_size=4),
+    st.integers(1, 40),
+)
+def test_a_patch_is_parted_by_file_however_it_arrives(bodies, size):
+    diffs = [f"diff --git a/{n} b/{n}\n{''.join(body)}" for n, body in enumerate(bodies)]
+    output, patch = "".join(diffs).encode(), Patch()
+    for start in range(0, len(output), size):
+        patch.feed(output[start : start + size])
+    assert patch.finish() == diffs

@@ -1,4 +1,11 @@
-"""An outline as the text that expectations are written in."""
+"""Outlines made in the test's own process, and the text that expectations are written in."""
+
+from kithnet.code.outline.engine import extract
+from kithnet.code.outline.languages import language_of
+
+
+def outline(filename, source):
+    return extract(language_of(filename), source)
 
 
 def listing(found):

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from kithnet.code.outline import outline
 from kithnet.code.outline.languages import LANGUAGES, language_of
 from kithnet.errors import Invalid
-from tests.outline.listing import listing
+from tests.outline.listing import listing, outline
 
 SAMPLES = Path(__file__).parent / "samples"
 NAMES = sorted(path.stem for path in SAMPLES.glob("*.txt"))

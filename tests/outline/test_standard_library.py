@@ -5,7 +5,7 @@ import random
 import sysconfig
 from pathlib import Path
 
-from kithnet.code.outline import outline
+from tests.outline.listing import outline
 
 KINDS = {ast.ClassDef: "class", ast.FunctionDef: "function", ast.AsyncFunctionDef: "async function"}
 # Test data holds files that are invalid on purpose.

@@ -1,6 +1,6 @@
 import pytest
 
-from kithnet.code.outline import outline
+from tests.outline.listing import outline
 
 UNCLOSED_PARAMETERS = '''\
 def broken(x,

@@ -7,13 +7,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator
 
-from kithnet.activity import Activity
-from kithnet.devices import Device, Devices
+from kithnet.core import Core
+from kithnet.devices import Device
 from kithnet.errors import Invalid, KithnetError, NotFound
-from kithnet.link.links import Links
 from kithnet.link.network import Network
 from kithnet.names import HostPort
-from kithnet.operations.offers import Offers
 from kithnet.operations.table import Call, Front, Request, Result, operation
 
 
@@ -79,12 +77,12 @@ class DeviceList(Result):
 
 
 class DeviceAdmin:
-    def __init__(self, devices: Devices, network: Network, links: Links, offers: Offers, activity: Activity) -> None:
-        self._devices = devices
+    def __init__(self, core: Core, network: Network) -> None:
+        self._devices = core.devices
+        self._links = core.links
+        self._offers = core.offers
+        self._activity = core.activity
         self._network = network
-        self._links = links
-        self._offers = offers
-        self._activity = activity
 
     @operation(Front.OWNER)
     async def show_code(self, call: Call, request: ShowCode) -> DeviceInfo:

@@ -3,24 +3,19 @@
 import asyncio
 import contextlib
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
 from kithnet import __version__
-from kithnet.activity import KEPT_ENTRIES, Activity
+from kithnet.activity import KEPT_ENTRIES
 from kithnet.claude.admission import Admission
-from kithnet.devices import Devices
-from kithnet.grants import Grants
+from kithnet.core import Core
 from kithnet.identity.keychain import Keychain
-from kithnet.link.links import Links
 from kithnet.link.network import Network
 from kithnet.operations.table import Call, Front, Request, Result, operation
-from kithnet.paths import Home
-from kithnet.projects import Projects
-from kithnet.settings import Config, Settings, overrides
+from kithnet.settings import Settings, overrides
 
 
 class Pause(Request):
@@ -70,36 +65,30 @@ class Status(Result):
     runs_queued: int
 
 
-@dataclass(kw_only=True)
 class HubAdmin:
-    home: Home
-    config: Config
-    activity: Activity
-    devices: Devices
-    projects: Projects
-    grants: Grants
-    links: Links
-    network: Network
-    admission: Admission
-    stopping: asyncio.Event
+    def __init__(self, core: Core, network: Network, admission: Admission, stopping: asyncio.Event) -> None:
+        self._core = core
+        self._network = network
+        self._admission = admission
+        self._stopping = stopping
 
     @operation(Front.OWNER)
     async def status(self, call: Call, request: Request) -> Status:
-        station, (runs, queued) = self.network.station, self.admission.load
+        core, station, (runs, queued) = self._core, self._network.station, self._admission.load
         return Status(
             pid=os.getpid(),
             version=__version__,
-            name=self.config.current.name,
-            home=self.home.folder,
-            paused=self.grants.paused,
+            name=core.config.current.name,
+            home=core.home.folder,
+            paused=core.grants.paused,
             fingerprint=station.fingerprint if station else None,
-            keys=Keychain(self.home).describe(),
+            keys=Keychain(core.home).describe(),
             listen=str(station.address) if station else None,
-            fault=self.links.fault.to_wire() if self.links.fault else None,
+            fault=core.links.fault.to_wire() if core.links.fault else None,
             discovery_troubles=station.discovery.troubles if station and station.discovery else {},
-            devices=len(self.devices),
-            devices_online=sum(map(self.links.online, self.devices)),
-            projects=sum(project.state == "added" for project in self.projects),
+            devices=len(core.devices),
+            devices_online=sum(map(core.links.online, core.devices)),
+            projects=sum(project.state == "added" for project in core.projects),
             runs=runs,
             runs_queued=queued,
         )
@@ -107,35 +96,36 @@ class HubAdmin:
     @operation(Front.OWNER)
     async def settings(self, call: Call, request: Request) -> SettingsInForce:
         """Also puts edits of the file into force."""
-        before, values = self.config.current.model_dump(mode="json"), self.config.reload().model_dump(mode="json")
+        config = self._core.config
+        before, values = config.current.model_dump(mode="json"), config.reload().model_dump(mode="json")
         if changed := [key for key in values if values[key] != before[key]]:
-            self.activity.record("owner", f"changed {', '.join(changed)}", operation="settings")
-        await self.network.follow_settings()
+            self._core.activity.record("owner", f"changed {', '.join(changed)}", operation="settings")
+        await self._network.follow_settings()
         defaults = Settings().model_dump(mode="json")
         return SettingsInForce(values=values, defaults=defaults, from_environment=list(overrides()))
 
     @operation(Front.OWNER)
     async def set_setting(self, call: Call, request: SetSetting) -> SettingsInForce:
-        self.config.store(request.key, request.value)
+        self._core.config.store(request.key, request.value)
         return await self.settings(call, request)
 
     @operation(Front.OWNER)
     async def pause(self, call: Call, request: Pause) -> Result:
-        await self.grants.pause(request.paused)
-        self.activity.record("owner", "paused" if request.paused else "resumed")
+        await self._core.grants.pause(request.paused)
+        self._core.activity.record("owner", "paused" if request.paused else "resumed")
         return Result()
 
     @operation(Front.OWNER)
     async def log(self, call: Call, request: ReadLog) -> Log:
         if request.follow:
-            async with contextlib.aclosing(self.activity.follow(request.count)) as entries:
+            async with contextlib.aclosing(self._core.activity.follow(request.count)) as entries:
                 async for entry in entries:
                     await call.report(entry._asdict())
-        return Log(entries=[entry._asdict() for entry in await self.activity.recent(request.count)])
+        return Log(entries=[entry._asdict() for entry in await self._core.activity.recent(request.count)])
 
     @operation(Front.OWNER)
     async def stop(self, call: Call, request: Stop) -> Result:
         if request.stay:
-            await asyncio.to_thread(Path(self.home.stopped).touch)
-        asyncio.get_running_loop().call_soon(self.stopping.set)
+            await asyncio.to_thread(Path(self._core.home.stopped).touch)
+        asyncio.get_running_loop().call_soon(self._stopping.set)
         return Result()

@@ -9,15 +9,17 @@ from pydantic import BaseModel, NonNegativeInt, PositiveInt, model_validator
 
 from kithnet.budget import cut_at_line, fair_shares, fitting
 from kithnet.code.excerpt import Excerpt, excerpt
+from kithnet.code.outline.parsers import Parsers
+from kithnet.core import Core
 from kithnet.errors import Invalid
 from kithnet.grants import Permission
 from kithnet.operations.table import FilePath, Front, ProjectRequest, ProjectResult, Visit, operation
 from kithnet.text import one_line, shown
 from kithnet.visible.instructions import gather_instructions
 from kithnet.visible.tree import Folder, Tree
-from kithnet.visible.trees import Trees
 
 MAX_OUTLINE_BYTES = 10 << 20
+OUTLINES_AT_ONCE = 2
 
 
 class PathRequest(ProjectRequest):
@@ -102,9 +104,10 @@ class Instructions(ProjectResult):
 
 
 class Reading:
-    def __init__(self, trees: Trees) -> None:
-        self._trees = trees
-        self._parsers = asyncio.Semaphore(2)
+    def __init__(self, core: Core) -> None:
+        self._trees = core.trees
+        self._parsers = Parsers(core.children, core.background, folder=core.home.folder)
+        self._outlines = asyncio.Semaphore(OUTLINES_AT_ONCE)
 
     @operation(Front.SESSION, Front.AGENT, needs=Permission.READ)
     async def read_file(self, visit: Visit, request: ReadFile) -> Excerpt:
@@ -116,8 +119,9 @@ class Reading:
 
     @operation(Front.SESSION, Front.AGENT, needs=Permission.READ)
     async def get_file_outline(self, visit: Visit, request: GetFileOutline) -> FileOutline:
-        async with self._parsers:
-            return await asyncio.to_thread(_outline, self._trees.at(visit.root), request.path)
+        async with self._outlines:
+            name, source = await asyncio.to_thread(_source, self._trees.at(visit.root), request.path)
+            return FileOutline.model_validate_json(await self._parsers.outline(name, source))
 
     @operation(Front.SESSION, needs=Permission.READ)
     async def get_agent_instructions(self, visit: Visit, request: GetAgentInstructions) -> Instructions:
@@ -155,17 +159,9 @@ def _entries(tree: Tree, folder: Folder) -> Iterator[str]:
             yield f"{folder.path}{link}/ -> {target.path or './'}" if target.folder else folder.path + link
 
 
-def _outline(tree: Tree, path: str) -> FileOutline:
-    from kithnet.code.outline import outline
-
-    found = tree.find(path)
-    with tree.open(found) as file:
+def _source(tree: Tree, path: str) -> tuple[str, bytes]:
+    with tree.open(found := tree.find(path)) as file:
         source = file.read(MAX_OUTLINE_BYTES + 1)
     if len(source) > MAX_OUTLINE_BYTES:
         raise Invalid(f'"{one_line(path)}" is over the 10 MB limit for an outline.', "Use search_code or read_file.")
-    parsed = outline(shown(found.path), source)
-    symbols = parsed.symbols
-    kept = fitting(f"{each.line}: {'  ' * each.depth}{each.kind} {each.name}{each.signature}" for each in symbols)
-    omitted = len(symbols) - len(kept)
-    next_line = symbols[len(kept)].line if omitted else 0
-    return FileOutline(lines=kept, omitted=omitted, has_errors=parsed.has_errors, next_line=next_line)
+    return shown(found.path), source

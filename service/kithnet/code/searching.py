@@ -13,12 +13,11 @@ from kithnet.code.grep import Grep, Query
 from kithnet.code.matching import by_name
 from kithnet.code.revisions import revision_of
 from kithnet.code.search_index import MAX_SEARCHED_BYTES
+from kithnet.core import Core
 from kithnet.errors import Invalid, KithnetError
 from kithnet.grants import Permission
-from kithnet.link.links import Links
 from kithnet.names import fold
 from kithnet.operations.directory import Target, listed
-from kithnet.operations.dispatcher import Dispatcher
 from kithnet.operations.table import (
     Address,
     Call,
@@ -32,7 +31,6 @@ from kithnet.operations.table import (
 from kithnet.text import counted, framed, one_line, shown
 from kithnet.visible.status import Revision
 from kithnet.visible.tree import Listing, Tree
-from kithnet.visible.trees import Trees
 
 # Once one project has answered, the others are waited for until none has answered for this long.
 LULL_SECONDS = 3.0
@@ -96,11 +94,11 @@ class Findings(Result):
 
 
 class Searching:
-    def __init__(self, dispatcher: Dispatcher, links: Links, trees: Trees, grep: Grep) -> None:
-        self._dispatcher = dispatcher
-        self._links = links
-        self._trees = trees
-        self._grep = grep
+    def __init__(self, core: Core) -> None:
+        self._dispatcher = core.dispatcher
+        self._links = core.links
+        self._trees = core.trees
+        self._grep = Grep(core.home, core.children)
 
     @operation(Front.SESSION, Front.AGENT)
     async def search_code(self, call: Call, request: SearchCode) -> Findings:

@@ -22,7 +22,6 @@ from kithnet.background import Background, wait_for_event
 from kithnet.claude.admission import Admission
 from kithnet.claude.runner import Runner
 from kithnet.code.changes import Changed
-from kithnet.code.grep import Grep
 from kithnet.code.reading import Reading
 from kithnet.code.searching import Searching
 from kithnet.connectors import Connectors
@@ -137,9 +136,9 @@ async def _assemble(home: Home, stopping: asyncio.Event, parts: contextlib.Async
     dispatcher.table.register(
         Listing(directory, projects, offers, links),
         Asking(core, handles, runner, passes),
-        Searching(dispatcher, links, trees, Grep(home, children)),
-        Reading(trees),
-        Changed(trees, children),
+        Searching(core),
+        Reading(core),
+        Changed(core),
         presences,
         messaging,
         office,
@@ -147,24 +146,13 @@ async def _assemble(home: Home, stopping: asyncio.Event, parts: contextlib.Async
         JobTools(core, workshop, handles, outbox, bell),
         workshop,
         offers,
-        DeviceAdmin(devices, network, links, offers, activity),
+        DeviceAdmin(core, network),
         SharingAdmin(core),
         Watching(core),
         Insight(core),
         History(core, admission, inboxes),
         InstallationAdmin(home, config, children, partial(core.changes.note, "settings")),
-        HubAdmin(
-            home=home,
-            config=config,
-            activity=activity,
-            devices=devices,
-            projects=projects,
-            grants=grants,
-            links=links,
-            network=network,
-            admission=admission,
-            stopping=stopping,
-        ),
+        HubAdmin(core, network, admission, stopping),
     )
     index = await start_mesh(core, handles)
     dispatcher.table.register(await start(WebAdmin(core, index, messaging.news_for)))

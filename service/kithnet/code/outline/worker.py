@@ -1,28 +1,36 @@
-"""The parsing process: source on standard input; lines of JSON out, `has_errors` and then each symbol."""
+"""The parsing process. It reads `SIZE LANGUAGE` and a source, writes `SIZE` and JSON, and so on to its input's end."""
 
-import faulthandler
 import json
 import sys
 from contextlib import suppress
 
+from kithnet.budget import fitting
 from kithnet.code.outline.engine import extract
 from kithnet.code.outline.languages import LANGUAGES
+from kithnet.code.outline.symbols import Outline
 
 MEMORY_LIMIT = 2 << 30
-ORPHAN_GRACE = 2.0
 
 
-def main(name: str, deadline: float) -> None:
-    _limit_resources(deadline)
-    language = next(language for language in LANGUAGES if language.name == name)
-    found = extract(language, sys.stdin.buffer.read())
-    rows = ((s.line, s.end_line, s.depth, s.kind, s.name, s.signature) for s in found.symbols)
-    print(json.dumps(found.has_errors), *map(json.dumps, rows), sep="\n")
+def main() -> None:
+    _limit_resources()
+    languages = {language.name: language for language in LANGUAGES}
+    while heading := sys.stdin.buffer.readline():
+        size, name = heading.decode().rstrip().split(" ", 1)
+        reply = json.dumps(_fitted(extract(languages[name], sys.stdin.buffer.read(int(size))))).encode()
+        sys.stdout.buffer.write(b"%d\n%b" % (len(reply), reply))
+        sys.stdout.buffer.flush()
 
 
-def _limit_resources(deadline: float) -> None:
-    # The caller enforces the deadline, unless it is killed first. This watchdog needs no GIL.
-    faulthandler.dump_traceback_later(deadline + ORPHAN_GRACE, exit=True)
+def _fitted(outline: Outline) -> dict[str, object]:
+    symbols = outline.symbols
+    kept = fitting(f"{each.line}: {'  ' * each.depth}{each.kind} {each.name}{each.signature}" for each in symbols)
+    omitted = len(symbols) - len(kept)
+    next_line = symbols[len(kept)].line if omitted else 0
+    return {"lines": kept, "omitted": omitted, "has_errors": outline.has_errors, "next_line": next_line}
+
+
+def _limit_resources() -> None:
     if sys.platform != "win32":
         import resource
 
@@ -34,4 +42,4 @@ def _limit_resources(deadline: float) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], float(sys.argv[2]))
+    main()
