@@ -5,6 +5,7 @@ import json
 import re
 import signal
 import socket
+import sys
 import time
 
 import pytest
@@ -116,18 +117,53 @@ def test_a_wanted_project_is_told_once_and_added_from_the_menu(desk):
     eventually(lambda: not bar.lines("New task"))
 
 
-def test_held_messages_go_on_from_the_menu(seat, inbox):
+def test_held_messages_go_on_from_the_menu_and_what_is_dealt_with_elsewhere_leaves_it(seat, inbox):
     desk, socket = seat("desk", env={"KITHNET_WAKES_PER_HOUR": "1"}), inbox()
     launch(desk)
     receiver = desk.session(desk.project("api"), env=socket.env)
     sender = desk.session(desk.project("web"))
-    for _ in range(2):
+
+    def send():
         receiver.call("check_messages")
         sender.call("send_message", to="api/1", message="Again")
+
+    send()
+    send()
     desk.bar.told("Messages for api/1 are held")
     desk.bar.click("Messages for api/1 are held", "Let the messages go on")
     eventually(lambda: socket.notices.qsize() == 2)
     desk.bar.await_look(Look.IDLE)
+
+    send()
+    desk.bar.find("Messages for api/1 are held")
+    receiver.call("check_messages")
+    desk.bar.await_look(Look.IDLE)
+    send()
+    desk.bar.find("Messages for api/1 are held")
+    desk.call("release")
+    desk.bar.await_look(Look.IDLE)
+
+    sender.call("send_message", to="_/owner", message="Done")
+    desk.bar.find("Message for _/owner")
+    desk.call("check_messages")
+    desk.bar.await_look(Look.IDLE)
+
+
+def test_offered_tools_need_you_until_they_are_accepted_or_withdrawn(desk, machine):
+    laptop = machine("laptop").start()
+    desk.pair(laptop)
+
+    def offer(name):
+        laptop.call("add_server", name=name, command=[sys.executable, "-m", "kithnet.demo.math_server"])
+        laptop.call("share_server", server=name, caller="desk")
+        desk.bar.find("New tools on laptop", f"laptop offers new tools of the server {name}")
+
+    offer("wanted")
+    desk.cli("server", "accept", "wanted@laptop", "--yes")
+    desk.bar.await_look(Look.LINKED)
+    offer("unwanted")
+    laptop.call("unshare_server", server="unwanted", caller="desk")
+    desk.bar.await_look(Look.LINKED)
 
 
 def test_a_login_service_that_this_start_installs_is_ticked(seat):

@@ -95,7 +95,6 @@ class Actions:
     @_action("The messages are still held", "sessions")
     def release(self) -> None:
         self._call("release")
-        self.board.dismiss(*(notice for notice in self.board.picture.notices if notice.remedy == "release"))
 
     @_action("Kithnet was not paused or resumed")
     def pause(self, paused: bool) -> None:
@@ -111,7 +110,7 @@ class Actions:
         outcomes = self._call("disconnect_clients", clients=names)["clients"]
         if removed := dict.fromkeys(each["title"] for each in outcomes if each["action"] == "removed"):
             restarts = dict.fromkeys(each["restart"] for each in outcomes if each["restart"])
-            body = " ".join([*restarts, "To undo, open Clients in the panel."])
+            body = " ".join([*restarts, "To undo, open AI clients in the panel."])
             self.board.tell(Notice(f"Removed from {', '.join(removed)}", body, "clients"))
         if errors := [each["error"] for each in outcomes if each["error"]]:
             raise KithnetError.from_wire(**errors[0])

@@ -60,6 +60,8 @@ class Board:
     def call_attention(self, notice: Notice) -> None:
         """For what the user did not just ask for."""
         with self._lock:
+            if notice.remedy == "release":  # One release frees all, and an earlier loop may be long over.
+                self.dismiss(*(each for each in self.picture.notices if each.remedy == notice.remedy))
             if notice.remedy not in _UNLISTED:
                 self.change(notices=(*self._without(notice), notice)[-KEPT_NOTICES:])
             now = time.monotonic()

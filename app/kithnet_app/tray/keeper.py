@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
 
 from kithnet.cli.output import complain
 from kithnet.control import Control, Json
@@ -18,24 +17,10 @@ from kithnet.launch import POLL_SECONDS, STOP_SECONDS
 from kithnet.paths import Home
 from kithnet_app.tray import notices
 from kithnet_app.tray.board import Board, survived
+from kithnet_app.tray.readings import is_settled, read_fields, starts_at_login
 
 LONGEST_RETRY_SECONDS = 8.0
 logger = logging.getLogger(__name__)
-
-
-def _starts_at_login(hub: Control) -> bool:
-    return any(service["enabled"] for service in hub.call("login_service")["services"])
-
-
-# For each field of the picture: how it is read, and the topic that makes it stale.
-_READINGS: dict[str, tuple[Callable[[Control], Any], str]] = {
-    "status": (lambda hub: hub.call("status"), "status"),
-    "devices": (lambda hub: tuple(hub.call("devices")["devices"]), "devices"),
-    "projects": (lambda hub: tuple(hub.call("projects")["projects"]), "projects"),
-    "approvals": (lambda hub: tuple(hub.call("jobs", count=0)["approvals"]), "approvals"),
-    "web": (lambda hub: hub.call("web_status"), "web"),
-    "at_login": (_starts_at_login, "settings"),
-}
 
 
 class Keeper:
@@ -110,20 +95,14 @@ class Keeper:
     def _hear(self, hub: Control, news: Json) -> None:
         """The first news names every topic."""
         entry, topics = news.get("entry"), news.get("topics", ())
-        fields = {}
-        for field, (read, topic) in _READINGS.items():
-            if topic in topics:
-                try:
-                    fields[field] = read(hub)
-                except Unavailable:
-                    raise
-                except KithnetError as error:  # Such as a login entry that cannot be read. The rest still shows.
-                    logger.warning("The tray could not read %s: %s", field, error.message)
-        if fields:
+        if fields := read_fields(hub, topics):
             self._has_read = True
             self._board.change(failure=None, **fields)
-        if entry and entry["kind"] == "attention":
-            self._board.call_attention(notices.of_entry(entry))
+        if settled := [each for each in self._board.picture.notices if is_settled(hub, each, topics)]:
+            self._board.dismiss(*settled)
+        # An entry can come after the news that it was dealt with.
+        if entry and entry["kind"] == "attention" and not is_settled(hub, notice := notices.of_entry(entry)):
+            self._board.call_attention(notice)
         if on_ready := self._on_ready:
             self._on_ready = None
             threading.Thread(target=self._keep_up, args=(on_ready,), name="upkeep", daemon=True).start()
@@ -134,4 +113,4 @@ class Keeper:
             # That may have installed the login service, which the hub does not see.
             if hub := Control.attach(self._home):
                 with hub:
-                    self._board.change(at_login=_starts_at_login(hub))
+                    self._board.change(at_login=starts_at_login(hub))

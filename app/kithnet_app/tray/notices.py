@@ -13,6 +13,7 @@ class Notice(NamedTuple):
     page: str = ""  # Of the panel, for a click.
     remedy: str = ""  # The `operation` of the attention entry that it came from.
     project: str = ""
+    caller: str = ""
 
 
 _SAID = "{caller} {detail}"
@@ -33,7 +34,7 @@ _OTHER = ("Kithnet needs you", _SAID, "activity")
 def of_entry(entry: Json) -> Notice:
     title, body, page = _WORDING.get(entry["operation"], _OTHER)
     title, body = one_line(title.format_map(entry)), one_line(body.format_map(entry))
-    return Notice(title, body, page, entry["operation"], entry["project"])
+    return Notice(title, body, page, entry["operation"], entry["project"], entry["caller"])
 
 
 def of_error(title: str, error: KithnetError, page: str = "doctor") -> Notice:

@@ -32,6 +32,7 @@ class Picture:
     devices: tuple[Json, ...] = ()
     projects: tuple[Json, ...] = ()
     approvals: tuple[Json, ...] = ()
+    held: int = 0
     web: Json = None
     at_login: bool = False
     invitation: Invitation | None = None
@@ -70,6 +71,8 @@ class Picture:
 
     def _is_open(self, notice: Notice) -> bool:
         """A wish is over once it is met, turned down or expired, by whatever means."""
+        if notice.remedy == "release":  # Hidden and not dropped, since the hub tells only once of a loop that goes on.
+            return self.held > 0
         if notice.remedy == "web":
             return bool(self.web and self.web["waiting"])
         return notice.remedy != "add" or notice.project in self.seen
