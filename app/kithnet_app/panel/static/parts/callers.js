@@ -2,12 +2,13 @@
 
 import { all } from "../lib/scope.js";
 
+export const LOCAL = "local";
 export const CALLER_TOPICS = ["devices", "web"];
 
 /** Each has a `name` for the hub, and a `title`, `kind` and `icon` for people. `granted` are names that hold a grant. */
 export async function loadCallers(scope, granted = []) {
   const { devices, web } = await all({ devices: scope.call("devices"), web: scope.call("web_status") });
-  const callers = [{ name: "local", title: "This machine", kind: "Your sessions", icon: "device", own: true }];
+  const callers = [{ name: LOCAL, title: "This machine", kind: "Your sessions", icon: "device", own: true }];
   for (const { name, mine } of devices.devices) {
     callers.push({
       name,

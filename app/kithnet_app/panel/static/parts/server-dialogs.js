@@ -17,6 +17,7 @@ import {
   toast,
   verbatim,
 } from "../lib/widgets.js";
+import { LOCAL, MINE } from "./callers.js";
 
 /** Rows of a name and a secret value. The element's `values()` gives them as an object. */
 function secrets(noun, example) {
@@ -157,15 +158,19 @@ export function shareServer(scope, server, callers, first) {
         () => call("unshare_server", { server: server.name, caller: caller.value }).then(() => dialog.end()),
         { look: "danger" },
       );
+      const grantOf = (name) => server.grants.find((each) => each.caller === name);
+      // What applies to a caller with no grant of its own. Only this machine has all tools by default.
+      const inherited = ({ name, own }) => (own && grantOf(MINE.name)) || (name === LOCAL && { tools: null });
+      const inForce = () => grantOf(caller.value) ?? inherited(callers.find(({ name }) => name === caller.value));
       function showGrant() {
-        const grant = server.grants.find((each) => each.caller === caller.value);
+        const grant = inForce();
         tools.hidden = everything.checked = grant?.tools === null;
         for (const box of boxes) box.checked = grant?.tools?.includes(box.value) ?? false;
-        revoke.hidden = !grant;
+        revoke.hidden = !grantOf(caller.value);
       }
       const save = async () => {
         const chosen = everything.checked ? null : boxes.filter((box) => box.checked).map((box) => box.value);
-        if (chosen?.length === 0 && revoke.hidden && !callers.find((each) => each.name === caller.value).own) {
+        if (chosen?.length === 0 && !inForce()) {
           throw new Problem({ kind: "invalid", message: "Choose the tools to share." });
         }
         await call("share_server", { server: server.name, caller: caller.value, tools: chosen });
@@ -199,10 +204,10 @@ export function reviewServer(scope, server) {
         ),
         server.tools
           .filter((tool) => !tool.called)
-          .map(({ name, description, input_schema }) => [
+          .map(({ name, description, input_schema, details }) => [
             h("h3", name),
             verbatim(
-              `${description}\n\n${JSON.stringify(input_schema, null, 2)}`,
+              `${description}\n\n${JSON.stringify({ inputSchema: input_schema, ...details }, null, 2)}`,
               `Definition of ${name}`,
               "code.whole",
             ),
