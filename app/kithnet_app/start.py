@@ -50,7 +50,9 @@ def _introduce(home: Home) -> list[KithnetError]:
         if not report.errors and all(each.state is State.ABSENT for each in survey(home)):
             offer_entry(home, "No AI client that Kithnet knows is installed.")
         troubles = list(filter(None, [*report.errors, explain_missing_git()]))
-        suggest_next_steps("Next, in another terminal:")
+        # `uv run` puts `kithnet` on the PATH for that one command.
+        how = ", from this folder and with `uv run` in front" if "UV_RUN_RECURSION_DEPTH" in os.environ else ""
+        suggest_next_steps(f"Next, in another terminal{how}:")
     elif not installation.choices(home).follow_clients:
         say("Kithnet is not set up in your AI clients. To do that, run: kithnet setup")
     else:

@@ -134,3 +134,8 @@ def test_commands_load_nothing_of_the_tray(seat):
     loaded = {line.rpartition("|")[2].strip() for line in (desk.folder / "imports").read_text().splitlines()}
     assert {"kithnet.hub.wiring", "kithnet.cli"} <= loaded
     assert not loaded & {"kithnet_app.tray", "kithnet_app.start", "pystray", "PIL", "gi", "Xlib"}
+
+
+def test_a_first_run_under_uv_says_how_to_give_the_next_commands(machine):
+    desk = machine("desk", env={"UV_RUN_RECURSION_DEPTH": "1", "SSH_CONNECTION": "which means no tray"})
+    assert "with `uv run` in front" in said_until(desk.spawn(), "kithnet add PATH")
