@@ -11,8 +11,8 @@ from pathlib import Path
 
 from kithnet.files import write_atomically
 from kithnet.paths import Home
+from kithnet.tray_hosts import has_display
 from kithnet_app.panel.server import TICKET_SECONDS, Server
-from kithnet_app.panel.window import has_display
 
 RELOAD_SECONDS = 3.0
 POLL_SECONDS = 0.5
@@ -25,7 +25,8 @@ def show(home: Home, server: Server, page: str, *, on_ready: Callable[[], None])
     # Other users can read a command line, so the browser is given an owner-only file that leads to the URL.
     signpost = Path(home.path(f"panel-{os.getpid()}.html"))
     try:
-        if has_display():  # Else `webbrowser` would start one for terminals, which cannot run the page.
+        # With no display, `webbrowser` would start one for terminals, which cannot run the page.
+        if has_display(os.environ):
             target = html.escape(server.url(page))
             write_atomically(signpost, f'<meta http-equiv="refresh" content="0;url={target}">'.encode())
             threading.Thread(target=webbrowser.open, args=[signpost.as_uri()], daemon=True).start()

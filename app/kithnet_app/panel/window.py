@@ -4,21 +4,17 @@ import contextlib
 import http.client
 import logging
 import os
-import sys
 from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path
 
 from kithnet.files import write_atomically
 from kithnet.paths import Home
+from kithnet.tray_hosts import has_display
 from kithnet_app.panel.server import HOST, KEY_HEADER, Server
 
 SIZE, SMALLEST = (1180, 780), (720, 520)
 logger = logging.getLogger(__name__)
-
-
-def has_display() -> bool:
-    return sys.platform in ("win32", "darwin") or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
 def raise_existing(home: Home, page: str) -> bool:
@@ -33,7 +29,7 @@ def raise_existing(home: Home, page: str) -> bool:
 
 def show(home: Home, server: Server, page: str, *, on_shown: Callable[[], None]) -> bool:
     """Return when the window has closed; or false at once, where there is no web view."""
-    if not has_display():
+    if not has_display(os.environ):
         return False
     # Before the slow import, so that a double click makes one window.
     write_atomically(_endpoint(home), f"{server.port} {server.key}".encode())
