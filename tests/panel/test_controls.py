@@ -131,3 +131,10 @@ def test_held_messages_are_released(panel, desk, inbox):
     panel.press("Release")
     panel.lacks("is held")
     assert "1 unread" in socket.next()
+
+
+def test_advice_for_the_command_line_comes_with_a_link_to_its_screen(panel):
+    panel.go("doctor")
+    discovery = panel.main.locator(".row", has_text="kithnet config set discovery true")
+    discovery.get_by_role("link", name="Open Settings").click()
+    panel.shows("Find devices nearby")

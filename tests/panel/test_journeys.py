@@ -97,7 +97,8 @@ def test_a_device_is_found_nearby_and_a_wrong_code_is_explained_on_both_sides(ma
     there.field("The code that the other machine shows").fill(f"{(int(code) + 1) % 1_000_000:06}")
     there.main.get_by_role("radio", name=f"desk {desk.call('status')['listen']}").check()
     there.press("Pair")
-    expect(there.main.get_by_role("alert")).to_contain_text("code")
+    for side in (here, there):
+        expect(side.main.get_by_role("alert")).to_contain_text("one attempt only. Show a new code.")
     here.press("Show a new code")
     pair_by_code(here, there)
     there.shows("Paired with desk")

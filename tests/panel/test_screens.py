@@ -38,11 +38,10 @@ def panel(browser, desk):
 
 
 def violations(panel):
-    """In full in one theme, and for contrast in the other."""
     found = []
-    for theme, options in (("light", {}), ("dark", {"runOnly": ["color-contrast"]})):
+    for theme in ("light", "dark"):
         panel.tab.emulate_media(color_scheme=theme)
-        report = panel.tab.evaluate("options => axe.run({...options, resultTypes: ['violations']})", options)
+        report = panel.tab.evaluate("axe.run({resultTypes: ['violations']})")
         found += [(theme, each["id"], node["html"]) for each in report["violations"] for node in each["nodes"]]
     return found
 
@@ -149,6 +148,19 @@ def test_a_command_is_allowed_for_good_and_that_is_taken_back(panel, machines, d
     assert desk.call("jobs")["allowed"] == []
 
 
+def test_a_switch_that_is_clicked_again_while_busy_still_shows_what_the_hub_has(panel, desk):
+    panel.go("overview")
+    panel.press("Manage studio")
+    switch = panel.dialog.get_by_role("switch")
+    switch.evaluate("switch_ => { switch_.click(); switch_.click(); }")
+    expect(switch).not_to_have_attribute("aria-busy", "true")
+    assert all(device["mine"] for device in desk.call("devices")["devices"])
+    expect(switch).to_be_checked()
+    switch.click()
+    expect(panel.main.get_by_role("group", name="studio")).to_contain_text("Someone else’s")
+    panel.submit("Close")
+
+
 def test_pausing_refuses_other_devices_until_it_is_undone(panel, machines):
     panel.go("overview")
     panel.press("Pause")
@@ -181,6 +193,10 @@ def test_a_server_is_added_pinned_and_shared_by_tool_and_another_is_accepted(pan
     panel.press(f"Pin {tool['called']}")
     expect(card).to_contain_text("Pinned")
     card.get_by_role("button", name="Share…").click()
+    panel.press("Save")
+    panel.shows("Choose the tools to share.")
+    panel.field("With").select_option("This machine")
+    expect(panel.dialog.get_by_role("switch", name="All tools")).to_be_checked()
     panel.field("With").select_option("studio")
     panel.dialog.get_by_role("checkbox").first.check()
     panel.submit("Save")
@@ -189,6 +205,7 @@ def test_a_server_is_added_pinned_and_shared_by_tool_and_another_is_accepted(pan
     assert [each["name"] for each in offered["tools"]] == [tool["name"]]
 
     panel.press("Review 2 tools")
+    expect(panel.field("Definition of reverse")).to_contain_text("outputSchema")
     panel.submit("Accept")
     assert all(each["called"] for each in desk.call("offered_server", server="strings@studio")["tools"])
 

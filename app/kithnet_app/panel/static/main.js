@@ -105,7 +105,7 @@ function drawMenu({ status, jobs, unread, web }) {
     ? state("Paused", "warn")
     : status.fault
       ? state("Off the network", "bad")
-      : state(linked, "good");
+      : state(linked, status.devices && !status.devices_online ? "plain" : "good");
   return [
     h(
       "nav",

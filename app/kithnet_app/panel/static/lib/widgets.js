@@ -1,5 +1,6 @@
 // The small parts that every screen is made of.
 
+import { reworded, screenFor } from "./advice.js";
 import { fill, h, newId } from "./dom.js";
 import { Problem } from "./hub.js";
 import { icon } from "./icons.js";
@@ -71,9 +72,15 @@ export function notice(tone, title, detail, ...buttons) {
   );
 }
 
+/** The way to the screen that does what `advice` gives a command for. */
+export function adviceLink(advice) {
+  const screen = screenFor(advice);
+  return screen && link(`Open ${screen.title}`, screen.page, { look: "plain.small" });
+}
+
 export function problem(error, ...buttons) {
   if (!(error instanceof Problem)) console.error(error);
-  const element = notice("bad", error.message, error.advice, ...buttons);
+  const element = notice("bad", error.message, reworded(error.advice), adviceLink(error.advice), ...buttons);
   element.setAttribute("role", "alert");
   return element;
 }
@@ -93,7 +100,7 @@ export const row = (lead, title, detail, ...controls) =>
     ".row",
     lead,
     h(".grow", h(".title", title), detail && h(".detail", detail)),
-    controls.length > 0 && actions(controls),
+    controls.some(Boolean) && actions(controls),
   );
 
 /** Another party's text, as they wrote it. */
@@ -144,6 +151,8 @@ export function toggle(label, checked, work, props) {
     key: label,
     checked,
     onchange,
+    // While it is busy `act` ignores a change, which would leave it showing what the hub was never told.
+    onclick: (event) => element.hasAttribute("aria-busy") && event.preventDefault(),
     ...props,
   });
   return element;

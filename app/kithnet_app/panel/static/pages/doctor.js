@@ -2,7 +2,7 @@
 
 import { fill, h } from "../lib/dom.js";
 import { capital, counted } from "../lib/format.js";
-import { button, copyButton, header, notice, problem, row, section, state, tile } from "../lib/widgets.js";
+import { adviceLink, button, copyButton, header, notice, problem, row, section, state, tile } from "../lib/widgets.js";
 
 const LEVELS = {
   fault: ["close", "bad", "Fault"],
@@ -59,5 +59,10 @@ function draw(checks, { version, home }) {
 
 function checkRow({ name, level, message, fix }) {
   const [picture, tone, word] = LEVELS[level];
-  return row(tile(picture, tone), [capital(name), h("span.unseen", `: ${word}`)], [message, fix && h("p.fix", fix)]);
+  return row(
+    tile(picture, tone),
+    [capital(name), h("span.unseen", `: ${word}`)],
+    [message, fix && h("p.fix", fix)],
+    adviceLink(fix),
+  );
 }

@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { call, on } from "../lib/hub.js";
 import { all } from "../lib/scope.js";
-import { button, header, link, notice, section } from "../lib/widgets.js";
+import { adviceLink, button, header, link, notice, section } from "../lib/widgets.js";
 import { approvalCard } from "../parts/approvals.js";
 import { entryRow } from "../parts/entries.js";
 import { drawMap, spark } from "../parts/map.js";
@@ -85,7 +85,7 @@ function pauseButton({ paused }) {
 function drawNeeds({ status, jobs, unread }) {
   const { fault, paused, projects, devices, runs } = status;
   return [
-    fault && notice("bad", fault.message, fault.advice, link("Run the doctor", "doctor")),
+    fault && notice("bad", fault.message, fault.advice, adviceLink(fault.advice) || link("Run the doctor", "doctor")),
     paused &&
       notice(
         "warn",

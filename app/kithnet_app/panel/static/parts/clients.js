@@ -49,7 +49,7 @@ export function clientList(scope, undo) {
         ? h(".card", present.map(clientRow))
         : h(
             "p.card.padded",
-            "No AI client that Kithnet knows is installed here. Any other MCP client can start kithnet-mcp as a stdio server.",
+            "No AI client that Kithnet knows is installed here. For an entry to paste into any other MCP client, run: kithnet setup --dry-run",
           ),
       absent.length > 0 && h("p.detail", `Not found on this machine: ${listed(absent.map((each) => each.title))}.`),
     ];

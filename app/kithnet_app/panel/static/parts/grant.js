@@ -105,7 +105,9 @@ export function editGrant(scope, project, caller, cell) {
         h(
           ".columns",
           field("How long", duration),
-          !caller.narrow && !caller.web && field("Only for its sessions in", origin),
+          !caller.narrow &&
+            !caller.web &&
+            field("Only for its sessions in", origin, "Its other sessions keep what they have."),
         ),
       ];
     },
