@@ -1,11 +1,10 @@
 // The frame around every screen: navigation, and what shows while the hub is away.
 
+import { button, toasts } from "./lib/controls.js";
 import { fill, h } from "./lib/dom.js";
-import { counted } from "./lib/format.js";
 import { call, connect, on } from "./lib/hub.js";
-import { icon } from "./lib/icons.js";
-import { all, Scope } from "./lib/scope.js";
-import { button, empty, link, state, toasts } from "./lib/widgets.js";
+import { Scope } from "./lib/scope.js";
+import { empty } from "./lib/widgets.js";
 import activity from "./pages/activity.js";
 import clients from "./pages/clients.js";
 import doctor from "./pages/doctor.js";
@@ -19,7 +18,7 @@ import sharing from "./pages/sharing.js";
 import tasks from "./pages/tasks.js";
 import web from "./pages/web.js";
 import welcome from "./pages/welcome.js";
-import { OWNER } from "./parts/thread.js";
+import { liveMenu } from "./parts/menu.js";
 
 const PAGES = {
   activity,
@@ -36,27 +35,6 @@ const PAGES = {
   web,
   welcome,
 };
-const MENU = [
-  [
-    ["overview", "Overview", "overview"],
-    ["sharing", "Sharing", "sharing"],
-    ["activity", "Activity", "activity"],
-  ],
-  [
-    ["sessions", "Sessions", "message"],
-    ["tasks", "Tasks", "task"],
-    ["jobs", "Jobs", "run"],
-  ],
-  [
-    ["servers", "Servers", "server"],
-    ["clients", "AI clients", "plug"],
-    ["web", "Web access", "web"],
-  ],
-  [
-    ["settings", "Settings", "settings"],
-    ["doctor", "Doctor", "doctor"],
-  ],
-];
 const ABSENCES = {
   away: () =>
     empty(
@@ -82,39 +60,6 @@ let frame, page, menu;
 function route() {
   const [name, ...rest] = location.hash.slice(1).split("/");
   return Object.hasOwn(PAGES, name) ? [name, rest.join("/")] : ["overview", ""];
-}
-
-function drawMenu({ status, jobs, unread, web }) {
-  const counts = {
-    jobs: jobs.approvals.length,
-    web: web.waiting.length,
-    sessions: unread.sessions[OWNER] + unread.held,
-  };
-  const item = ([name, text, picture]) =>
-    h(
-      "a",
-      { href: `#${name}`, key: name, "aria-current": name === route()[0] ? "page" : null },
-      icon(picture),
-      h("span.grow", text),
-      counts[name] > 0 && h("span.count", counts[name], h("span.unseen", " waiting")),
-    );
-  const linked = status.devices
-    ? `${status.devices_online} of ${counted(status.devices, "device")} online`
-    : "No devices paired";
-  const health = status.paused
-    ? state("Paused", "warn")
-    : status.fault
-      ? state("Off the network", "bad")
-      : state(linked, status.devices && !status.devices_online ? "plain" : "good");
-  return [
-    h(
-      "nav",
-      { "aria-label": "Screens" },
-      MENU.map((group) => h(".group", group.map(item))),
-    ),
-    link("Pair a device", "pair", { icon: "plus", look: "on-dark" }),
-    h(".whoami", h("strong", status.name), health),
-  ];
 }
 
 async function showPage() {
@@ -146,14 +91,7 @@ function showState(now) {
     return;
   }
   frame = new Scope();
-  const load = () =>
-    all({
-      status: frame.call("status"),
-      jobs: frame.call("jobs", { count: 0 }),
-      unread: frame.call("unread"),
-      web: frame.call("web_waiting"),
-    });
-  menu = frame.live(["status", "approvals", "messages", "web"], load, drawMenu, ".menu");
+  menu = liveMenu(frame, () => route()[0]);
   fill(sidebar, brand(), menu);
   showPage();
 }

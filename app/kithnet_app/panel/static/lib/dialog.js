@@ -1,17 +1,20 @@
 // Modal dialogs.
 
+import { button } from "./controls.js";
 import { h, newId } from "./dom.js";
+import { form } from "./fields.js";
 import { Scope } from "./scope.js";
-import { actions, button, form } from "./widgets.js";
+import { actions } from "./widgets.js";
 
 /**
  * `build(dialog)` returns the body. `dialog` is a scope; to give it a main button, set its `submit` to
- * `{ text, work, look }`. It closes once that work succeeds, unless `stays`. Its `extra` are more buttons.
+ * `{ text, work, look }`. It closes once that work succeeds, unless `stays`. Its `extra` are more buttons,
+ * and its `width` may be medium or wide.
  */
-export function openDialog(parent, title, build, look = "narrow") {
+export function openDialog(parent, title, build) {
   const dialog = new Scope(parent);
   const body = build(dialog);
-  const { submit, extra } = dialog;
+  const { submit, extra, width = "narrow" } = dialog;
   const work = async () => {
     await submit?.work();
     if (submit && !submit.stays) dialog.end();
@@ -27,7 +30,7 @@ export function openDialog(parent, title, build, look = "narrow") {
     ),
   );
   const content = form("", work, h("h2", { id }, title), h(".dialog-body.stack", body), h(".outlet"), footer);
-  const element = h(`dialog.${look}`, { "aria-labelledby": id, onclose: () => dialog.end() }, content);
+  const element = h(`dialog.${width}`, { "aria-labelledby": id, onclose: () => dialog.end() }, content);
   dialog.signal.addEventListener("abort", () => {
     element.close();
     element.remove();

@@ -13,7 +13,7 @@ let socket;
 let lastId = 0;
 
 /** Events: `state` (up, away, closed or locked), `page`, `topics` and `entry`. */
-export const events = new EventTarget();
+const events = new EventTarget();
 /** What the panel's own process can do, such as show a native dialog. */
 export const abilities = new Set();
 /** The user's home folder. */

@@ -1,8 +1,8 @@
 // The life of a page or a dialog: its calls and live regions end when it does.
 
+import { button, problem } from "./controls.js";
 import { h, redraw } from "./dom.js";
 import { call, on } from "./hub.js";
-import { button, problem } from "./widgets.js";
 
 // A busy hub must not keep the page redrawing without a pause.
 const REST_MS = 120;

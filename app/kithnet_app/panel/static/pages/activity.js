@@ -1,9 +1,11 @@
 // Who did what, and what it cost.
 
+import { button } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
+import { search, segments, select } from "../lib/fields.js";
 import { counted, dollars } from "../lib/format.js";
 import { all } from "../lib/scope.js";
-import { button, empty, header, search, section, segments, select } from "../lib/widgets.js";
+import { emptyCard, header, scroller, section } from "../lib/widgets.js";
 import { loadCallers } from "../parts/callers.js";
 import { entryRow } from "../parts/entries.js";
 
@@ -26,9 +28,10 @@ export default function activity(page) {
 
   function drawLog({ entries, more }) {
     if (!entries.length)
-      return h(
-        ".card",
-        empty("activity", "Nothing matches", "Every call to a project on this device shows here as it happens."),
+      return emptyCard(
+        "activity",
+        "Nothing matches",
+        "Every call to a project on this device shows here as it happens.",
       );
     const earlier = () => want({ count: Math.min(MOST_ROWS, wanted.count + 4 * ROWS) });
     return [
@@ -65,12 +68,7 @@ export default function activity(page) {
       null,
       h(
         ".toolbar",
-        segments(
-          "Kind",
-          Object.keys(KINDS).map((name) => [name, name]),
-          "All",
-          (name) => want({ kinds: KINDS[name] }),
-        ),
+        segments("Kind", Object.keys(KINDS), "All", (name) => want({ kinds: KINDS[name] })),
         page.live(["devices", "projects", "web"], loadChoices, drawChoices, ".contents"),
         search("Search the log", (event) => want({ text: event.target.value.slice(0, 300) })),
       ),
@@ -101,9 +99,9 @@ function drawSpending({ accounts, callers }) {
     section(
       "By caller, last 30 days",
       null,
-      h(
-        ".card.padded.stack.scrolls.spenders.grow",
-        { tabindex: 0, role: "group", "aria-label": "Spending by caller", key: "spenders" },
+      scroller(
+        ".card.padded.stack.spenders.grow",
+        "Spending by caller",
         callers.length ? callers.map(caller) : h("p.detail", "Nothing yet. Only questions and jobs cost money."),
       ),
     ),

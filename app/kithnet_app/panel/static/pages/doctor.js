@@ -1,8 +1,9 @@
 // Checks of everything that Kithnet depends on.
 
+import { adviceLink, button, copyButton, problem } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { capital, counted } from "../lib/format.js";
-import { adviceLink, button, copyButton, header, notice, problem, row, section, state, tile } from "../lib/widgets.js";
+import { header, notice, row, section, state, tile } from "../lib/widgets.js";
 
 const LEVELS = {
   fault: ["close", "bad", "Fault"],

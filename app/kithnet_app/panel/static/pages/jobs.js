@@ -1,22 +1,20 @@
 // Jobs on this device: approvals, progress, and what each one changed.
 
+import { button, pick } from "../lib/controls.js";
 import { openDialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
+import { choice, field, select, switchBox, textarea } from "../lib/fields.js";
 import { dollars, moment } from "../lib/format.js";
 import { call } from "../lib/hub.js";
 import {
   actions,
   badge,
-  button,
-  choice,
-  empty,
-  field,
+  emptyCard,
+  facts,
   header,
   notice,
-  pick,
   row,
   section,
-  select,
   state,
   tile,
   verbatim,
@@ -70,13 +68,10 @@ export default function jobs(page) {
       approvals.map(approvalCard),
       job
         ? h(".split.flowing", h(".card.picks.scrolls", { key: "jobs" }, [...jobs].reverse().map(item)), drawJob(job))
-        : h(
-            ".card",
-            empty(
-              "run",
-              "No jobs yet",
-              "A job is Claude Code at work in a copy of one of your projects. Sessions start them, and you approve each command.",
-            ),
+        : emptyCard(
+            "run",
+            "No jobs yet",
+            "A job is Claude Code at work in a copy of one of your projects. Sessions start them, and you approve each command.",
           ),
       allowed.length > 0 &&
         section(
@@ -99,7 +94,7 @@ export default function jobs(page) {
 
   function drawJob(job) {
     const { job_id, summary, caller, project, cost_usd, branch, progress, status } = job;
-    const facts = {
+    const about = {
       Project: project,
       "Started by": caller,
       Cost: cost_usd !== null && dollars(cost_usd),
@@ -116,10 +111,7 @@ export default function jobs(page) {
           isActive(job) && button("Cancel job", () => call("cancel_job", { job_id }), { look: "danger.small" }),
         ),
       ),
-      h(
-        "dl.facts.across",
-        Object.entries(facts).map(([term, fact]) => fact && h("div", h("dt", term), h("dd", fact))),
-      ),
+      facts(about, "across"),
       isActive(job)
         ? h(
             "p.aside",
@@ -138,30 +130,22 @@ export default function jobs(page) {
 
   async function start() {
     const names = (await page.call("projects")).projects.map((project) => project.name);
-    openDialog(
-      page,
-      "Start a job",
-      (dialog) => {
-        if (!names.length) return h("p", "A job needs a project. Add one under Sharing.");
-        const [project, prompt, inPlace] = [
-          select(names),
-          h("textarea", { rows: 5, required: true }),
-          h("input.switch", { type: "checkbox", role: "switch" }),
-        ];
-        const run = async () =>
-          choose(
-            (await call("run_claude_code", { project: project.value, prompt: prompt.value, in_place: inPlace.checked }))
-              .job_id,
-          );
-        dialog.submit = { text: "Start", work: run };
-        return [
-          field("Project", project),
-          field("What should it do?", prompt),
-          h(".choices", choice(inPlace, "Work in place", "Edit the project’s own folder, not a copy on a new branch.")),
-        ];
-      },
-      "medium",
-    );
+    openDialog(page, "Start a job", (dialog) => {
+      dialog.width = "medium";
+      if (!names.length) return h("p", "A job needs a project. Add one under Sharing.");
+      const [project, prompt, inPlace] = [select(names), textarea(5), switchBox()];
+      const run = async () =>
+        choose(
+          (await call("run_claude_code", { project: project.value, prompt: prompt.value, in_place: inPlace.checked }))
+            .job_id,
+        );
+      dialog.submit = { text: "Start", work: run };
+      return [
+        field("Project", project),
+        field("What should it do?", prompt),
+        h(".choices", choice(inPlace, "Work in place", "Edit the project’s own folder, not a copy on a new branch.")),
+      ];
+    });
   }
 
   const body = page.live(["jobs", "approvals"], load, draw);

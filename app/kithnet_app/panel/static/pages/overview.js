@@ -1,14 +1,16 @@
 // The first screen: what needs the owner, the map, and the latest calls.
 
+import { adviceLink, button, link } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { call, on } from "../lib/hub.js";
 import { all } from "../lib/scope.js";
-import { adviceLink, button, header, link, notice, section } from "../lib/widgets.js";
+import { header, notice, section } from "../lib/widgets.js";
 import { approvalCard } from "../parts/approvals.js";
 import { entryRow } from "../parts/entries.js";
 import { drawMap, spark } from "../parts/map.js";
-import { heldNotice, loadPeers } from "../parts/thread.js";
+import { loadPeers } from "../parts/peers.js";
+import { heldNotice } from "../parts/thread.js";
 
 const RECENT = 5;
 

@@ -1,23 +1,12 @@
 // Pairing: a code, then whose the other machine is, then what to share with it.
 
+import { button, link, problem, toast } from "../lib/controls.js";
 import { fill, h, redraw } from "../lib/dom.js";
+import { choice, field, form, input, radio } from "../lib/fields.js";
 import { counted } from "../lib/format.js";
 import { call } from "../lib/hub.js";
 import { Scope } from "../lib/scope.js";
-import {
-  actions,
-  button,
-  choice,
-  field,
-  form,
-  input,
-  link,
-  problem,
-  state,
-  steps,
-  tile,
-  toast,
-} from "../lib/widgets.js";
+import { actions, hero, state, steps, tile } from "../lib/widgets.js";
 import { OWN_MEANS } from "../parts/device.js";
 import { shareChooser } from "../parts/grant.js";
 
@@ -43,11 +32,7 @@ export default function pair(page, way) {
     (way === "enter" ? enterCode : showCode)(scope, (device) => go(1, askWhose, device)),
   ]);
   return [
-    h(
-      "header.hero",
-      h("h1", { tabindex: -1 }, "Pair a device"),
-      h("p", "One machine shows a code and the other enters it. You do this once, and need no account."),
-    ),
+    hero("Pair a device", "One machine shows a code and the other enters it. You do this once, and need no account."),
     body,
   ];
 }
@@ -133,13 +118,7 @@ function enterCode(scope, paired) {
   function drawNearby() {
     const option = ({ name, address }) =>
       choice(
-        h("input", {
-          type: "radio",
-          name: "nearby",
-          key: address,
-          checked: host.value === address,
-          onchange: () => choose(address),
-        }),
+        radio("nearby", host.value === address, () => choose(address), { key: address }),
         name,
         address,
         tile("device", "brand"),
@@ -187,8 +166,7 @@ function enterCode(scope, paired) {
 }
 
 function askWhose(scope, go, device) {
-  const radio = (checked) => h("input", { type: "radio", name: "whose", checked });
-  const mine = radio(false);
+  const mine = radio("whose", false);
   const next = async () =>
     go(2, chooseShares, mine.checked ? await call("trust", { device: device.name, mine: true }) : device);
   return form(
@@ -204,7 +182,7 @@ function askWhose(scope, go, device) {
       "fieldset.choices",
       h("legend.unseen", "Whose machine is it?"),
       choice(
-        radio(true),
+        radio("whose", true),
         "Someone else’s",
         "It sees nothing, not even the names of your projects, until you share them.",
         tile("person"),

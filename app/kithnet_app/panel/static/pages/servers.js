@@ -1,12 +1,14 @@
 // MCP servers: those hosted here, and those that other devices share.
 
+import { button } from "../lib/controls.js";
 import { confirm } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { capital, counted, moment } from "../lib/format.js";
 import { call } from "../lib/hub.js";
-import { actions, badge, button, empty, header, notice, row, section, state, tile } from "../lib/widgets.js";
+import { actions, badge, emptyCard, header, notice, row, section, state, tile } from "../lib/widgets.js";
 import { loadCallers, MINE } from "../parts/callers.js";
-import { addServer, groupServers, importServers, reviewServer, shareServer } from "../parts/server-dialogs.js";
+import { addServer, importServers } from "../parts/server-adding.js";
+import { groupServers, reviewServer, shareServer } from "../parts/server-use.js";
 
 const TONES = {
   running: "good",
@@ -116,13 +118,10 @@ export default function servers(page) {
 
   function draw(servers) {
     if (!servers.length) {
-      return h(
-        ".card",
-        empty(
-          "server",
-          "No servers yet",
-          "Host an MCP server here once, such as a database or your local models, and use it from every session on every device that you choose.",
-        ),
+      return emptyCard(
+        "server",
+        "No servers yet",
+        "Host an MCP server here once, such as a database or your local models, and use it from every session on every device that you choose.",
       );
     }
     const group = (title, these) =>

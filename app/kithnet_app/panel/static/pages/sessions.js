@@ -1,12 +1,15 @@
 // The AI sessions that are open, and their messages.
 
+import { button, pick, toast } from "../lib/controls.js";
 import { openDialog } from "../lib/dialog.js";
 import { fill, h } from "../lib/dom.js";
+import { field, input, textarea } from "../lib/fields.js";
 import { listed, shortPath } from "../lib/format.js";
 import { call } from "../lib/hub.js";
 import { all, Scope } from "../lib/scope.js";
-import { badge, button, field, header, input, pick, tile, toast } from "../lib/widgets.js";
-import { composer, heldNotice, loadPeers, OWNER, thread } from "../parts/thread.js";
+import { badge, counter, header, tile } from "../lib/widgets.js";
+import { loadPeers, OWNER } from "../parts/peers.js";
+import { composer, heldNotice, thread } from "../parts/thread.js";
 
 export default function sessions(page, argument) {
   const detail = h("section.card.conversation", { "aria-label": "Conversation" });
@@ -52,7 +55,7 @@ export default function sessions(page, argument) {
         () => choose(address),
         tile(picture, address === chosen ? "brand" : "plain"),
         h("span.grow", h("span.title.clipped", title), h("span.detail.clipped", line)),
-        unread.sessions[address] > 0 && h("span.count", unread.sessions[address], h("span.unseen", " unread")),
+        counter(unread.sessions[address], "unread"),
       );
     const places = [...new Set(peers.map((peer) => peer.device))];
     return [
@@ -74,10 +77,7 @@ export default function sessions(page, argument) {
 
   function write() {
     openDialog(page, "New message", (dialog) => {
-      const [to, message] = [
-        input({ required: true, placeholder: "api, api/1 or api@desk" }),
-        h("textarea", { rows: 4, required: true }),
-      ];
+      const [to, message] = [input({ required: true, placeholder: "api, api/1 or api@desk" }), textarea(4)];
       const send = async () => {
         const { messages } = await call("send_message", { to: to.value, message: message.value });
         toast(`Sent to ${messages[0].to}.`);

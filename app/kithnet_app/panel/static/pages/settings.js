@@ -1,9 +1,11 @@
 // Settings. The hub judges each value; this only names and explains them.
 
+import { act, button, toast } from "../lib/controls.js";
 import { fill, h, newId } from "../lib/dom.js";
+import { input, toggle } from "../lib/fields.js";
 import { capital } from "../lib/format.js";
 import { call } from "../lib/hub.js";
-import { act, actions, button, header, input, row, section, toast, toggle } from "../lib/widgets.js";
+import { actions, header, row, section } from "../lib/widgets.js";
 import { loginRow } from "../parts/login.js";
 
 // By group: each setting's title, meaning and unit. One that is not named here shows under "More".

@@ -1,9 +1,11 @@
 // Who may do what with each project.
 
+import { button, link } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
+import { search } from "../lib/fields.js";
 import { moment, shortPath } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { button, empty, header, link, notice, search, section } from "../lib/widgets.js";
+import { emptyCard, header, notice, section } from "../lib/widgets.js";
 import { CALLER_TOPICS, loadCallers } from "../parts/callers.js";
 import { showFiles } from "../parts/files.js";
 import { editGrant } from "../parts/grant.js";
@@ -32,14 +34,11 @@ export default function sharing(page) {
   function draw({ projects, callers }) {
     filter.hidden = projects.length < 8 && !filter.value;
     if (!projects.length) {
-      return h(
-        ".card",
-        empty(
-          "folder",
-          "No projects yet",
-          "Add a folder, and your AI sessions can ask it questions and read it from anywhere else.",
-          addFolderButton(page),
-        ),
+      return emptyCard(
+        "folder",
+        "No projects yet",
+        "Add a folder, and your AI sessions can ask it questions and read it from anywhere else.",
+        addFolderButton(page),
       );
     }
     const wanted = filter.value.toLowerCase();

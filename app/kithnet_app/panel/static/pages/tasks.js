@@ -1,10 +1,12 @@
 // Tasks that were filed in projects, by status.
 
+import { button, toast } from "../lib/controls.js";
 import { openDialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
+import { field, input, select, textarea } from "../lib/fields.js";
 import { capital } from "../lib/format.js";
 import { call } from "../lib/hub.js";
-import { badge, button, empty, field, header, input, notice, select, state, toast, verbatim } from "../lib/widgets.js";
+import { badge, emptyCard, header, notice, state, verbatim } from "../lib/widgets.js";
 
 const COLUMNS = {
   OPEN: ["Open", "plain"],
@@ -27,13 +29,10 @@ export default function tasks(page) {
 
   function draw(tasks) {
     if (!tasks.length) {
-      return h(
-        ".card",
-        empty(
-          "task",
-          "No tasks",
-          "When a session needs something done in another project, it files a task there. Each is a Markdown file in that project’s .agent/tasks.",
-        ),
+      return emptyCard(
+        "task",
+        "No tasks",
+        "When a session needs something done in another project, it files a task there. Each is a Markdown file in that project’s .agent/tasks.",
       );
     }
     const more = () => {
@@ -70,67 +69,59 @@ export default function tasks(page) {
     );
 
   function show({ project, task, title, status, remark }) {
-    openDialog(
-      page,
-      title || task,
-      (dialog) => {
-        const next = select(
-          Object.entries(COLUMNS).map(([value, [text]]) => [value, text]),
-          { value: status },
-        );
-        const note = input({ spellcheck: "true" });
-        dialog.submit = {
-          text: "Update",
-          work: () => call("update_task", { project, task, status: next.value, note: note.value }).then(board.reload),
-        };
-        return [
-          remark && notice("warn", remark),
-          dialog.live(
-            [],
-            () => dialog.call("read_task", { project, task }),
-            ({ text }) => verbatim(text, "Task"),
-          ),
-          h(".columns", field("Status", next), field("Note", note, "Whoever filed it is told of a new status.")),
-        ];
-      },
-      "medium",
-    );
+    openDialog(page, title || task, (dialog) => {
+      dialog.width = "medium";
+      const next = select(
+        Object.entries(COLUMNS).map(([value, [text]]) => [value, text]),
+        { value: status },
+      );
+      const note = input({ spellcheck: "true" });
+      dialog.submit = {
+        text: "Update",
+        work: () => call("update_task", { project, task, status: next.value, note: note.value }).then(board.reload),
+      };
+      return [
+        remark && notice("warn", remark),
+        dialog.live(
+          [],
+          () => dialog.call("read_task", { project, task }),
+          ({ text }) => verbatim(text, "Task"),
+        ),
+        h(".columns", field("Status", next), field("Note", note, "Whoever filed it is told of a new status.")),
+      ];
+    });
   }
 
   function file() {
-    openDialog(
-      page,
-      "New task",
-      (dialog) => {
-        if (!projects.length) return h("p", "No project within reach takes tasks. Add one under Sharing.");
-        const fields = {
-          project: select(projects, { value: project || projects[0] }),
-          priority: select(
-            Object.keys(PRIORITIES).map((word) => [word, capital(word)]),
-            { value: "normal" },
-          ),
-          title: input({ required: true, maxlength: 200, spellcheck: "true" }),
-          description: h("textarea", { rows: 5, required: true }),
-        };
-        const submit = async () => {
-          const filed = await call(
-            "submit_task",
-            Object.fromEntries(Object.entries(fields).map(([name, control]) => [name, control.value])),
-          );
-          toast(
-            filed.device ? `${filed.device} is offline. The task goes when it is back.` : `Filed in ${filed.source}.`,
-          );
-          board.reload();
-        };
-        dialog.submit = { text: "File it", work: submit };
-        return [
-          h(".columns", field("Project", fields.project), field("Priority", fields.priority)),
-          field("Title", fields.title),
-          field("Description", fields.description),
-        ];
-      },
-      "medium",
-    );
+    openDialog(page, "New task", (dialog) => {
+      dialog.width = "medium";
+      if (!projects.length) return h("p", "No project within reach takes tasks. Add one under Sharing.");
+      const fields = {
+        project: select(projects, { value: project || projects[0] }),
+        priority: select(
+          Object.keys(PRIORITIES).map((word) => [word, capital(word)]),
+          { value: "normal" },
+        ),
+        title: input({ required: true, maxlength: 200, spellcheck: "true" }),
+        description: textarea(5),
+      };
+      const submit = async () => {
+        const filed = await call(
+          "submit_task",
+          Object.fromEntries(Object.entries(fields).map(([name, control]) => [name, control.value])),
+        );
+        toast(
+          filed.device ? `${filed.device} is offline. The task goes when it is back.` : `Filed in ${filed.source}.`,
+        );
+        board.reload();
+      };
+      dialog.submit = { text: "File it", work: submit };
+      return [
+        h(".columns", field("Project", fields.project), field("Priority", fields.priority)),
+        field("Title", fields.title),
+        field("Description", fields.description),
+      ];
+    });
   }
 
   function drawChooser(found) {

@@ -1,10 +1,12 @@
 // Reaching Kithnet from claude.ai and other web clients.
 
+import { button, link } from "../lib/controls.js";
 import { confirm } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
+import { field, form, input } from "../lib/fields.js";
 import { counted, dollars, listed, moment } from "../lib/format.js";
 import { call } from "../lib/hub.js";
-import { button, empty, field, form, header, input, link, notice, row, section, state, tile } from "../lib/widgets.js";
+import { emptyCard, header, notice, row, section, state, tile } from "../lib/widgets.js";
 import { consent, copyable, makeToken, turnOn } from "../parts/web-dialogs.js";
 
 const SHOWN_WAITING = 5;
@@ -43,14 +45,11 @@ export default function web(page) {
     const { on, fault, url, paused } = status;
     admitting.hidden = !url;
     if (!on) {
-      return h(
-        ".card",
-        empty(
-          "web",
-          "Web access is off",
-          "Turn it on to ask your projects questions from claude.ai, on any computer or your phone. Each client must be let in here, and gets only what you share.",
-          button("Turn on…", () => turnOn(page), { look: "primary" }),
-        ),
+      return emptyCard(
+        "web",
+        "Web access is off",
+        "Turn it on to ask your projects questions from claude.ai, on any computer or your phone. Each client must be let in here, and gets only what you share.",
+        button("Turn on…", () => turnOn(page), { look: "primary" }),
       );
     }
     const [word, tone, advice] = health(status);

@@ -1,7 +1,8 @@
 // The first run: clients, projects, and another device.
 
+import { link } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
-import { actions, link, state, steps, tile } from "../lib/widgets.js";
+import { actions, hero, scroller, state, steps, tile } from "../lib/widgets.js";
 import { clientList } from "../parts/clients.js";
 import { loginRow } from "../parts/login.js";
 import { addFolderButton, addSeenButton, projectRow } from "../parts/projects.js";
@@ -18,11 +19,10 @@ export default function welcome(page, place) {
       ? link("Continue", `welcome/${PLACES[current + 1]}`, { look: "primary" })
       : link("Finish", "overview", { look: "primary" });
   return [
-    h(
-      "header.hero",
+    hero(
+      "Welcome to Kithnet",
+      "Every AI session can now reach your other projects, on this machine and beyond.",
       h("img", { src: "mark.svg", alt: "", width: 52, height: 52 }),
-      h("h1", { tabindex: -1 }, "Welcome to Kithnet"),
-      h("p", "Every AI session can now reach your other projects, on this machine and beyond."),
     ),
     h(
       ".stack",
@@ -42,9 +42,9 @@ const clients = (page) => [
 function projects(page) {
   const draw = ({ projects }) =>
     projects.length
-      ? h(
-          ".card.scrolls.short",
-          { key: "projects", tabindex: 0, role: "group", "aria-label": "Projects" },
+      ? scroller(
+          ".card.short",
+          "Projects",
           projects.map((project) =>
             projectRow(project, project.state === "seen" ? addSeenButton(project) : state("Added", "good")),
           ),
@@ -58,25 +58,16 @@ function projects(page) {
   ];
 }
 
+const way = (page, picture, title, detail) =>
+  h("a.card.way", { href: `#${page}` }, tile(picture, "brand"), h("span.title", title), h("span.detail", detail));
+
 const devices = () => [
   "Another machine?",
   "Pair your laptop or a teammate’s with a six-digit code. Until you do, Kithnet opens no port on your network.",
   h(
     ".columns",
-    h(
-      "a.card.way",
-      { href: "#pair" },
-      tile("device", "brand"),
-      h("span.title", "Show a code"),
-      h("span.detail", "Start here, and type it there."),
-    ),
-    h(
-      "a.card.way",
-      { href: "#pair/enter" },
-      tile("key", "brand"),
-      h("span.title", "Enter a code"),
-      h("span.detail", "The other one shows it already."),
-    ),
+    way("pair", "device", "Show a code", "Start here, and type it there."),
+    way("pair/enter", "key", "Enter a code", "The other one shows it already."),
   ),
   h("p.aside", "Then try it. In any session, say: ", h("strong", "“Ask my other project how its login works.”")),
 ];

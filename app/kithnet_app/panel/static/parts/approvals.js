@@ -1,10 +1,11 @@
 // What jobs are waiting for the owner to allow.
 
+import { button } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { counted, moment } from "../lib/format.js";
 import { call } from "../lib/hub.js";
 import { exact } from "../lib/text.js";
-import { actions, button, notice, tile, verbatim } from "../lib/widgets.js";
+import { actions, notice, tile, verbatim } from "../lib/widgets.js";
 
 const WISHES = { start: "start a job in", in_place: "edit the folder of", command: "run a command in" };
 const GLANCE = { lines: 8, characters: 800 };

@@ -4,6 +4,15 @@ import { all } from "../lib/scope.js";
 
 export const LOCAL = "local";
 export const CALLER_TOPICS = ["devices", "web"];
+export const MINE = {
+  name: "mine",
+  title: "All your devices",
+  kind: "Unless said otherwise",
+  icon: "sharing",
+  own: true,
+};
+
+export const midSentence = ({ name, title }) => (name === LOCAL ? "this machine" : title);
 
 /** Each has a `name` for the hub, and a `title`, `kind` and `icon` for people. `granted` are names that hold a grant. */
 export async function loadCallers(scope, granted = []) {
@@ -23,16 +32,8 @@ export async function loadCallers(scope, granted = []) {
   for (const name of new Set(granted)) {
     if (callers.some((caller) => caller.name === name)) continue;
     callers.push(
-      name === "mine" ? MINE : { name, title: name, kind: "One project’s sessions", icon: "folder", narrow: true },
+      name === MINE.name ? MINE : { name, title: name, kind: "One project’s sessions", icon: "folder", narrow: true },
     );
   }
   return callers;
 }
-
-export const MINE = {
-  name: "mine",
-  title: "All your devices",
-  kind: "Unless said otherwise",
-  icon: "sharing",
-  own: true,
-};

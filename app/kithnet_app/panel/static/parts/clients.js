@@ -1,9 +1,10 @@
 // The AI clients on this machine, and whether each is connected.
 
+import { button, toast } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { listed, shortPath } from "../lib/format.js";
 import { call, Problem } from "../lib/hub.js";
-import { button, row, state, tile, toast } from "../lib/widgets.js";
+import { row, state, tile } from "../lib/widgets.js";
 
 const STATES = {
   connected: ["Connected", "good"],

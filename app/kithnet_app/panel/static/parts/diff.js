@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { printable } from "../lib/text.js";
+import { scroller } from "../lib/widgets.js";
 
 const MOST_LINES = 3000;
 const LOOKS = { "+": "added", "-": "removed", "@": "hunk" };
@@ -39,9 +40,9 @@ function drawFile({ name, lines }) {
       h("span.plus", `+${count("+")}`),
       h("span.minus", `−${count("-")}`),
     ),
-    h(
-      "pre.scrolls",
-      { tabindex: 0, role: "group", "aria-label": `Changes to ${name}`, key: name },
+    scroller(
+      "pre",
+      `Changes to ${name}`,
       h(
         "div",
         body.map((line) => h(`span.${LOOKS[line[0]] ?? "same"}`, `${line}\n`)),

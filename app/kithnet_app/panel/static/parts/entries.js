@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { capital, dollars, duration, time } from "../lib/format.js";
 import { badge, tile } from "../lib/widgets.js";
-import { OWNER } from "./thread.js";
+import { OWNER } from "./peers.js";
 
 // What was done to the project, and with which icon.
 const OPERATIONS = {

@@ -2,24 +2,22 @@
 
 import { openDialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
+import { search, select } from "../lib/fields.js";
 import { icon } from "../lib/icons.js";
-import { notice, search, select } from "../lib/widgets.js";
+import { notice } from "../lib/widgets.js";
+import { midSentence } from "./callers.js";
 
 /** `projects` are names; the first is shown first. */
 export function showFiles(scope, caller, projects) {
-  openDialog(
-    scope,
-    `What can ${caller.name === "local" ? "this machine" : caller.title} see?`,
-    (dialog) => {
-      const project = select(projects, { "aria-label": "Project", onchange: () => files.reload() });
-      const filter = search("Find a file", () => files.reload());
-      const load = () =>
-        dialog.call("visible_files", { project: project.value, caller: caller.name, containing: filter.value });
-      const files = dialog.live(["projects"], load, draw);
-      return [h(".toolbar", project, filter), files];
-    },
-    "wide",
-  );
+  openDialog(scope, `What can ${midSentence(caller)} see?`, (dialog) => {
+    dialog.width = "wide";
+    const project = select(projects, { "aria-label": "Project", onchange: () => files.reload() });
+    const filter = search("Find a file", () => files.reload());
+    const load = () =>
+      dialog.call("visible_files", { project: project.value, caller: caller.name, containing: filter.value });
+    const files = dialog.live(["projects"], load, draw);
+    return [h(".toolbar", project, filter), files];
+  });
 }
 
 function draw({ allow, visible, visible_count, hidden, hidden_count }) {

@@ -1,7 +1,8 @@
 // The switch for starting at login.
 
+import { toggle } from "../lib/fields.js";
 import { call } from "../lib/hub.js";
-import { row, toggle } from "../lib/widgets.js";
+import { row } from "../lib/widgets.js";
 
 export function loginRow(scope) {
   const draw = ({ services }) => {

@@ -1,10 +1,12 @@
 // The picture of this device, the others, and the calls between them.
 
+import { button, link } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { capital, counted, moment } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { badge, button, link, state, tile } from "../lib/widgets.js";
-import { askProject, manageDevice, presence } from "./device.js";
+import { badge, state, tile } from "../lib/widgets.js";
+import { askProject } from "./ask.js";
+import { manageDevice, presence } from "./device.js";
 import { deed } from "./entries.js";
 import { addFolderButton, editProject } from "./projects.js";
 

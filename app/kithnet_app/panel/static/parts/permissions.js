@@ -1,10 +1,11 @@
 // The permissions in plain words, and the controls for choosing them.
 
 import { h } from "../lib/dom.js";
+import { choice, switchBox } from "../lib/fields.js";
 import { icon } from "../lib/icons.js";
-import { choice, tile } from "../lib/widgets.js";
+import { tile } from "../lib/widgets.js";
 
-export const PERMISSIONS = {
+const PERMISSIONS = {
   ask: [
     "Ask",
     "Put questions to a read-only agent here, on your Claude account. Only answers leave, but an answer can quote any visible file.",
@@ -45,9 +46,7 @@ export const legend = () =>
 
 /** A switch for each permission. The element's `chosen()` lists those that are on, and `choose(list)` sets them. */
 export function permissionSwitches(allow) {
-  const switches = new Map(
-    Object.keys(PERMISSIONS).map((name) => [name, h("input.switch", { type: "checkbox", role: "switch" })]),
-  );
+  const switches = new Map(Object.keys(PERMISSIONS).map((name) => [name, switchBox()]));
   const element = h(
     ".choices",
     [...switches].map(([name, control]) => choice(control, ...PERMISSIONS[name], tile(name, tone(name)))),

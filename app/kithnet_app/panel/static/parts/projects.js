@@ -1,11 +1,13 @@
 // Adding, renaming and removing projects.
 
+import { button, pick, toast } from "../lib/controls.js";
 import { confirm, openDialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
+import { field, input } from "../lib/fields.js";
 import { shortPath } from "../lib/format.js";
 import { abilities, call } from "../lib/hub.js";
 import { icon } from "../lib/icons.js";
-import { button, field, input, pick, row, tile, toast } from "../lib/widgets.js";
+import { row, tile } from "../lib/widgets.js";
 
 async function add(path, name) {
   const project = await call("add", { path, name });

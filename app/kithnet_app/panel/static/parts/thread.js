@@ -1,22 +1,14 @@
 // Sessions' messages: reading without marking them read, and writing as the owner.
 
+import { button } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
+import { form, textarea } from "../lib/fields.js";
 import { counted, time } from "../lib/format.js";
 import { call } from "../lib/hub.js";
-import { button, form, notice } from "../lib/widgets.js";
+import { notice } from "../lib/widgets.js";
+import { OWNER } from "./peers.js";
 
-export const OWNER = "_/owner";
 const STATES = { queued: "not read yet", notified: "notified", held: "held", waiting: "waiting for its device" };
-
-/** Each peer also gets its `full` address. */
-export async function loadPeers(scope) {
-  const { peers, unreached } = await scope.call("list_peers");
-  const described = ({ idle_seconds, ...peer }) => ({
-    ...peer,
-    full: peer.device ? `${peer.address}@${peer.device}` : peer.address,
-  });
-  return { peers: peers.map(described), unreached };
-}
 
 export const heldNotice = ({ held }) =>
   held > 0 &&
@@ -65,13 +57,7 @@ export function composer(to) {
     event.preventDefault();
     element.requestSubmit();
   };
-  const text = h("textarea", {
-    rows: 1,
-    required: true,
-    placeholder: `Write to ${to}`,
-    "aria-label": `Write to ${to}`,
-    onkeydown,
-  });
+  const text = textarea(1, { placeholder: `Write to ${to}`, "aria-label": `Write to ${to}`, onkeydown });
   const send = async () => {
     await call("send_message", { to, message: text.value });
     text.value = "";
