@@ -69,7 +69,7 @@ def stage(machine):
     desk.call("share_server", server="math", caller="laptop")
     studio.call("share_server", server="strings", caller="desk")
 
-    desk.call("web_on", port=0, url="https://desk.example.com")
+    desk.call("web_on", port=0)
     desk.call("web_token", name="phone")
     desk.share("api", "phone", "ask")
 
