@@ -1,12 +1,15 @@
-"""The manual's reference tables against the program."""
+"""The manual's tables and first steps against the program."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 
 from kithnet.settings import Settings
 from kithnet.visible import secret_names
+from kithnet_app import panel
+from tests.support.repos import repository
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -46,6 +49,32 @@ def test_the_settings_and_their_defaults_are_as_listed():
 def test_every_hidden_name_is_listed():
     lists = ("CLUTTER", "PRIVATE_FOLDERS", "SECRETS", "SECRET_PATHS", "EXAMPLES")
     assert {name for each in lists for name in getattr(secret_names, each)} <= set(page("security.md").split())
+
+
+def test_every_screen_of_the_panel_is_listed():
+    rows = re.findall(r"^\| (`.*?`) \|", page("panel.md").partition("## Window")[0], re.MULTILINE)
+    assert sorted(re.findall(r"`(.*?)`", "".join(rows))) == sorted(panel.PAGES)
+
+
+def test_the_first_steps_work_as_written(machine):
+    machines = {name: machine(name).start() for name in ("desk", "laptop")}
+    repository(machines["desk"].folder / "api", {"orders.py": "total_cents = 0\n"})
+    steps = re.findall(r"^    (\w+)\$ +kithnet (.*)", page("getting-started.md"), re.MULTILINE)
+    searches = []
+    for name, line in steps:
+        here = machines[name]
+        words = shlex.split(line.replace("~", here.folder.as_posix()), comments=True)
+        if words == ["pair"]:
+            showing = here.spawn(*words)
+            code = re.sub(r"\D", "", showing.stdout.readline())
+        elif words[0] == "pair":  # These machines have no discovery.
+            here.cli("pair", code, "--host", machines["desk"].call("status")["listen"])
+            here.await_link(machines["desk"])
+        elif words[0] == "search":
+            searches.append(here.cli(*words))
+        else:
+            here.cli(*words)
+    assert ["orders.py:1: total_cents" in found for found in searches] == [True] * 3
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
