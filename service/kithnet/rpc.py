@@ -17,16 +17,18 @@ from pydantic_core import to_json
 
 from kithnet.awaited import Awaited
 from kithnet.background import Background
-from kithnet.errors import KithnetError, Unavailable
+from kithnet.errors import Invalid, KithnetError, Unavailable
 from kithnet.names import PROJECT_NAME
 from kithnet.validation import matching
 
 MAX_IN_FLIGHT = 256
 MAX_SERVING_BYTES = 64 << 20  # A call is held in memory until its caller has read the reply.
 KEPT_UPDATES = 256
+MAX_VALUES = 1_000_000  # Parsed, each takes up to a hundred bytes, and the hub does nothing else meanwhile.
 Report = Callable[[Any], Awaitable[None]]
 logger = logging.getLogger(__name__)
 _VERBATIM = re.compile(rb'\{"id":(\d{1,18}),"verbatim":true,"result":')
+_UP_TO_A_VALUE = rb'(?:[^"\[{,]++|"(?:[^"\\]++|\\.)*+")*+[\[{,]'
 
 
 class Wire(Protocol):
@@ -93,7 +95,7 @@ class Channel:
             with contextlib.suppress(ConnectionError):
                 while True:
                     await self._receive(await self._wire.receive())
-        except ValidationError:
+        except (ValidationError, Invalid):
             logger.warning("Closed a connection that sent a malformed message")
         finally:
             self._closed = True
@@ -178,13 +180,21 @@ class Channel:
 def _encode(fields: dict[str, object]) -> bytes:
     if isinstance(result := fields.get("result"), Verbatim):
         return b'{"id":%b,"verbatim":true,"result":%b}' % (to_json(fields["id"]), result.data)
-    return to_json(fields)
+    return _checked(to_json(fields)) if "call" in fields else to_json(fields)
 
 
 def _decode(message: bytes) -> Message:
     if head := _VERBATIM.match(message):
         return Message(id=int(head[1]), call=None, origin=None, result=Verbatim(data=message[head.end() : -1]))
-    return Message.model_validate_json(message)
+    return Message.model_validate_json(_checked(message))
+
+
+def _checked(message: bytes) -> bytes:
+    """Counting every mark is quick. Only if they are many must those within strings be told apart."""
+    many = len(message) > MAX_VALUES and sum(map(message.count, b"[{,")) > MAX_VALUES
+    if many and re.match(b"(?:%b){%d}+" % (_UP_TO_A_VALUE, MAX_VALUES + 1), message):
+        raise Invalid(f"The call has over {MAX_VALUES:,} JSON values, which is the limit.", "Send the data as text.")
+    return message
 
 
 def _problem(operation: str, error: Exception) -> dict[str, str]:

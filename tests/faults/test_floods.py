@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from websockets.exceptions import ConnectionClosed
 
 from kithnet.fronts.loopback import BACKLOG
 from kithnet.link.entrance import HANDSHAKE_SECONDS, WAITING_IN_ALL, WAITING_PER_HOST
@@ -172,6 +173,19 @@ def test_a_flood_of_calls_whose_replies_are_not_read_is_held_back(desk, mock):
         assert "api" in str(desk.call("list_projects"))
         assert hub.memory_info().rss - before < 60 * MB
     desk.await_link(mock, online=False)
+
+
+def test_a_message_of_millions_of_values_ends_the_link_unparsed(desk, mock):
+    status = Path(f"/proc/{desk.pid}/status")
+    with mock.linked(desk) as link:
+        link.connection.send(b'c{"id":1,"call":"peers","arguments":{"a":[')
+        for _ in range(200):
+            link.connection.send(b"c" + b"[]," * 20_000)
+        link.connection.send(b"e[]]}}")
+        with pytest.raises(ConnectionClosed):
+            link.read_until_closed()
+    peak_kb = int(status.read_text().partition("VmHWM:")[2].split()[0])
+    assert peak_kb << 10 < 200 * MB
 
 
 def test_a_sender_cannot_pass_for_another(desk, mock):

@@ -174,6 +174,16 @@ async def test_the_size_limit_holds_on_both_sides(monkeypatch):
             await ChunkedWire(far, background).receive()
 
 
+@in_event_loop
+async def test_a_call_of_too_many_values_is_refused_but_marks_in_text_do_not_count(monkeypatch):
+    monkeypatch.setattr("kithnet.rpc.MAX_VALUES", 100)
+    async with channels(echo) as (near, _):
+        with pytest.raises(Invalid, match="over 100 JSON values"):
+            await near.call("echo", {"list": [0] * 100})
+        text = {"list": ['\\"[{,' * 100] * 80}
+        assert await near.call("echo", text) == text
+
+
 SIZES = st.builds(lambda chunks, more: max(0, chunks * CHUNK_BYTES + more), st.integers(0, 6), st.integers(-2, 2))
 
 

@@ -12,7 +12,7 @@ MESSAGE_BYTES = 33
 Side = Literal["host", "joiner"]
 MISMATCH = (
     "Pairing failed: the code was wrong, or something between the two devices interfered.",
-    "A code works for one attempt only. Run kithnet pair again for a new one.",
+    "A code works for one attempt only. Show a new code.",
 )
 
 

@@ -74,7 +74,7 @@ class Pairing:
             await asyncio.wait([future], timeout=CODE_SECONDS)
             if window.burnt:
                 await asyncio.wait([future], timeout=EXCHANGE_SECONDS)
-            _settle(window, Unavailable("Nobody entered the code in time.", "Run kithnet pair for a new one."))
+            _settle(window, Unavailable("Nobody entered the code in time.", "Show a new code."))
             if isinstance(outcome := window.outcome.result(), KithnetError):
                 raise outcome
             return outcome
@@ -155,11 +155,11 @@ async def _knock(address: HostPort) -> Connection:
         if isinstance(error, InvalidStatus) and error.response.status_code == 404:
             raise NotFound(
                 f"The device at {address} is not showing a code. It has expired, or has had its one attempt.",
-                "Run kithnet pair there for a new one.",
+                "Show a new code there.",
             ) from None
         raise Unavailable(
             f"The device at {address} cannot be reached: {explain(error)}.",
-            "Check that kithnet pair is running there. If its firewall lets nothing in, show the code here instead.",
+            "Check that it is showing a code. If its firewall lets nothing in, show the code here instead.",
         ) from None
 
 

@@ -1,6 +1,5 @@
 """Which servers each device offers each other. Remembered, so that an offline device keeps its tools' names."""
 
-import asyncio
 import contextlib
 from functools import cached_property
 from typing import Annotated, Any
@@ -12,15 +11,13 @@ from kithnet.core import Core
 from kithnet.devices import Device
 from kithnet.errors import KithnetError
 from kithnet.grants import Caller
-from kithnet.link.links import FORGOTTEN
 from kithnet.mesh.hosting import Hosting
 from kithnet.mesh.naming import SERVER_NAME
 from kithnet.mesh.servers import MAX_SERVERS, Servers
 from kithnet.mesh.tools import MAX_TOOLS, Tools, read_tools
 from kithnet.names import fold
-from kithnet.operations.offers import TELL_SECONDS
 from kithnet.operations.table import Call, Front, Request, Result, operation
-from kithnet.rpc import Channel
+from kithnet.operations.telling import Telling
 
 MAX_ORIGINS = 200
 Names = Annotated[frozenset[str], Field(max_length=MAX_TOOLS)]
@@ -52,7 +49,14 @@ class Exchange:
         self._servers = servers
         self._hosting = hosting
         self._heard: dict[str, OfferedServers] = {}
-        self._told: dict[str, tuple[Channel, dict[str, Any]]] = {}
+        self._telling = Telling(
+            core.devices,
+            core.links,
+            core.background,
+            operation="offer_servers",
+            news_for=self._for,
+            on_forgotten=self._hear,
+        )
         servers.changed.listen(self._tell_all)
         core.links.changed.listen(self._tell_all)
 
@@ -77,7 +81,7 @@ class Exchange:
         await self._hear(call.caller.device, request if request.servers else None)
         return Result()
 
-    async def _hear(self, fingerprint: str, offered: OfferedServers | None) -> None:
+    async def _hear(self, fingerprint: str, offered: OfferedServers | None = None) -> None:
         if self._heard.get(fingerprint) == offered:
             return
         if offered:
@@ -91,35 +95,17 @@ class Exchange:
             await self._core.store.execute(*change)
 
     async def _tell_all(self) -> None:
-        devices, spawn = self._core.devices, self._core.background.spawn
-        self._heard = {known: offered for known, offered in self._heard.items() if devices.get(known)}
-        told, self._told, telling = self._told, {}, []
-        for device in devices:
-            state = self._core.links.state(device.fingerprint)
-            if state.channel:
-                news = self._told[device.fingerprint] = state.channel, self._for(device)
-                if news != told.get(device.fingerprint):
-                    telling.append(spawn(_tell(*news)))
-            elif state.trouble == FORGOTTEN:
-                telling.append(spawn(self._hear(device.fingerprint, None)))
+        self._heard = {known: offered for known, offered in self._heard.items() if self._core.devices.get(known)}
         await self.changed.emit()
-        if telling:
-            await asyncio.wait(telling, timeout=TELL_SECONDS)
+        await self._telling.tell_all()
 
     def _for(self, device: Device) -> dict[str, Any]:
         offers, tenant = [], self._hosting.tenant(Caller(device.label, device.fingerprint))
         for server in self._servers:
-            tools, shares = (
-                self._hosting.pool(server).tools(tenant),
-                self._hosting.shares_on(device.fingerprint, server),
-            )
+            tools = self._hosting.pool(server).tools(tenant)
+            shares = self._hosting.shares_on(device.fingerprint, server)
             names = {origin: list(filter(share.covers, tools)) for origin, share in shares.items()}
             if granted := set().union(*names.values()):
                 shown = [tool.definition for name, tool in tools.items() if name in granted]
                 offers.append({"name": server.name, "definitions": shown, "allow": names.pop(None), "by_origin": names})
         return {"servers": offers, "paused": self._core.grants.paused} if offers else {}
-
-
-async def _tell(channel: Channel, offered: dict[str, Any]) -> None:
-    with contextlib.suppress(ConnectionError, KithnetError):
-        await channel.call("offer_servers", offered)

@@ -54,7 +54,7 @@ class Reply(Result, Verbatim):
         """The id and the reply, if the message is a response laid out in a usual way."""
         head = _HEAD.match(message)
         tail = head and _TAIL.search(message, max(head.end(), len(message) - _TAIL_BYTES))
-        if not head or not tail:
+        if not head or not tail or tail.start() - head.end() >= MAX_PAYLOAD_BYTES:
             return None
         payload = message[head.end() : tail.start() + 1]
         try:

@@ -10,16 +10,15 @@ from kithnet.background import Background
 from kithnet.devices import Device, Devices
 from kithnet.errors import KithnetError
 from kithnet.grants import Caller, Grants, Permission, Permissions, spelled
-from kithnet.link.links import FORGOTTEN, Links
+from kithnet.link.links import Links
 from kithnet.names import MINE, PROJECT_NAME, fold
 from kithnet.operations.table import Call, Front, Request, Result, operation
+from kithnet.operations.telling import TELL_SECONDS, Telling
 from kithnet.projects import Project, Projects
 from kithnet.rpc import Channel
 from kithnet.store import Store
 from kithnet.validation import matching
 
-# An owner's command waits this long for devices to hear of it, so that their next call sees the change.
-TELL_SECONDS = 0.5
 MAX_OFFERS = 5000
 Words = Annotated[list[Annotated[str, Field(max_length=32)]], Field(max_length=32)]
 
@@ -47,10 +46,12 @@ class Offers:
         self._grants = grants
         self._links = links
         self._heard: dict[str, Offered] = {}
-        self._told: dict[str, tuple[Channel, Offered]] = {}
         self._heard_on: dict[str, Channel | None] = {}
         self._news = asyncio.Event()
         self._background = Background()
+        self._telling = Telling(
+            devices, links, self._background, operation="offer", news_for=self._for, on_forgotten=self._forget
+        )
         grants.changed.listen(self._tell_all)
         links.changed.listen(self._tell_all)
 
@@ -93,21 +94,15 @@ class Offers:
                 sql = "UPDATE devices SET offers = ? WHERE fingerprint = ?"
                 await self._store.execute(sql, offered.model_dump_json(), fingerprint)
 
+    async def _forget(self, fingerprint: str) -> None:
+        await self._hear(fingerprint, Offered())
+
     async def _tell_all(self) -> None:
         self._news.set()
-        for table in (self._heard, self._told, self._heard_on):
+        for table in (self._heard, self._heard_on):
             for fingerprint in [known for known in table if not self._devices.get(known)]:
                 del table[fingerprint]
-        telling = []
-        for device in self._devices:
-            state = self._links.state(device.fingerprint)
-            if state.channel and self._told.get(device.fingerprint) != (news := (state.channel, self._for(device))):
-                self._told[device.fingerprint] = news
-                telling.append(self._background.spawn(_tell(*news)))
-            elif state.trouble == FORGOTTEN:
-                telling.append(self._background.spawn(self._hear(device.fingerprint, Offered())))
-        if telling:
-            await asyncio.wait(telling, timeout=TELL_SECONDS)
+        await self._telling.tell_all()
 
     def _for(self, device: Device) -> Offered:
         offers = (self._offer(device, project) for project in self._projects)
@@ -121,8 +116,3 @@ class Offers:
         callers = (device.fingerprint, MINE) if device.mine else (device.fingerprint,)
         origins = [each.origin for each in self._grants.on(project) if each.origin and each.caller in callers]
         return Offer(name=project.name, allow=allowed(None), by_origin={origin: allowed(origin) for origin in origins})
-
-
-async def _tell(channel: Channel, offered: Offered) -> None:
-    with contextlib.suppress(ConnectionError, KithnetError):
-        await channel.call("offer", offered)

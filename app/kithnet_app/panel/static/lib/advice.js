@@ -19,9 +19,3 @@ export function screenFor(advice = "") {
   const showing = document.querySelector("main").dataset.page;
   return page && page !== showing && !FOR_ANOTHER_MACHINE.test(advice) && { page, title };
 }
-
-/** A failed pairing is mended on the screen that reports it, so its advice needs no command. */
-export const reworded = (advice = "") =>
-  advice
-    .replace(/Run kithnet pair( there)?(?: again)? for a new one/, "Show a new code$1")
-    .replace("kithnet pair is running there", "it is showing a code");

@@ -1,6 +1,6 @@
 // Buttons and links, and how their work reports success and failure.
 
-import { reworded, screenFor } from "./advice.js";
+import { screenFor } from "./advice.js";
 import { h } from "./dom.js";
 import { Problem } from "./hub.js";
 import { icon } from "./icons.js";
@@ -69,7 +69,7 @@ export function adviceLink(advice) {
 
 export function problem(error, ...buttons) {
   if (!(error instanceof Problem)) console.error(error);
-  const element = notice("bad", error.message, reworded(error.advice), adviceLink(error.advice), ...buttons);
+  const element = notice("bad", error.message, error.advice, adviceLink(error.advice), ...buttons);
   element.setAttribute("role", "alert");
   return element;
 }
