@@ -88,7 +88,8 @@ def _has_long_line(content: bytes) -> bool:
 
 
 def _decoded(raw: bytes, *, first: bool) -> str:
-    return raw.decode("utf-8-sig" if first else "utf-8", "replace").replace("\r\n", "\n")
+    text = raw.decode("utf-8-sig" if first else "utf-8", "replace")
+    return text.replace("\r\n", "\n") if "\r" in text else text  # Looking for one letter is far quicker.
 
 
 def _seek_line(file: BinaryIO, line: int) -> None:

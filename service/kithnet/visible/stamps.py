@@ -1,6 +1,5 @@
 """Telling from `stat` alone whether a file or folder has changed."""
 
-import operator
 import os
 import time
 
@@ -51,7 +50,11 @@ class Watch:
             self._keep(path, found)
 
     def unchanged(self) -> bool:
-        return all(map(operator.eq, map(stamp, self._stamps), self._stamps.values()))
+        for path, found in self._stamps.items():
+            # Many are files that could exist and do not, for which `stat` would spend its time on an exception.
+            if (found or os.access(path, os.F_OK)) and stamp(path) != found:
+                return False
+        return True
 
     def _keep(self, path: str, found: Stamp) -> None:
         if self._stamps.setdefault(path, found) != found:
