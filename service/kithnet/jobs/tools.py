@@ -20,7 +20,7 @@ from kithnet.messages.bell import Bell
 from kithnet.messages.inboxes import HERE
 from kithnet.messages.outbox import Item, Outbox
 from kithnet.operations.handles import Handles, JobStatus
-from kithnet.operations.table import LONGEST_WAIT_SECONDS, Address, Call, Front, Prose, Request, Result, operation
+from kithnet.operations.table import Address, Call, Front, Prose, Request, Result, operation
 from kithnet.text import one_line
 from kithnet.validation import validated
 
@@ -139,9 +139,7 @@ class JobTools:
 
     @operation(Front.SESSION)
     async def check_status(self, call: Call, request: CheckStatus) -> JobStatus:
-        seconds = min(
-            request.wait_seconds, self._core.config.current.handle_after if call.times_out else LONGEST_WAIT_SECONDS
-        )
+        seconds = min(request.wait_seconds, call.longest_wait(self._core.config.current))
         handle = await self._handles.status(call, request.job_id, seconds)
         return handle or await self._about(call, "job_status", request.job_id, seconds)
 

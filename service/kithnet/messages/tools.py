@@ -15,7 +15,7 @@ from kithnet.messages.inboxes import HERE, Inboxes, Letter, home_of
 from kithnet.messages.office import Office, Outgoing
 from kithnet.messages.outbox import Outbox
 from kithnet.messages.peers import Presences, Scope
-from kithnet.operations.table import LONGEST_WAIT_SECONDS, Address, Call, Front, Prose, Request, Result, operation
+from kithnet.operations.table import Address, Call, Front, Prose, Request, Result, operation
 from kithnet.sessions import NO_PROJECT_NAME, Session
 from kithnet.text import ago, counted, framed, one_line
 
@@ -137,8 +137,7 @@ class Messaging:
     @operation(Front.SESSION, read_only=False)
     async def check_messages(self, call: Call, request: CheckMessages) -> Mail:
         session = call.own_session()
-        longest = self._core.config.current.handle_after if call.times_out else LONGEST_WAIT_SECONDS
-        await self._bell.wait(session, min(request.wait_seconds, longest))
+        await self._bell.wait(session, min(request.wait_seconds, call.longest_wait(self._core.config.current)))
         unread = self._inboxes.unread(session)
         new = _fitting(unread, RESULT_CHARACTERS) or unread[:1]
         self._bell.checked(session, new)

@@ -15,6 +15,7 @@ from kithnet.grants import Caller, Permission
 from kithnet.projects import Project
 from kithnet.rpc import Report
 from kithnet.sessions import Session
+from kithnet.settings import Settings
 from kithnet.text import framed, one_line
 from kithnet.validation import validated
 
@@ -106,6 +107,9 @@ class Call:
         if isinstance(self.session, Session):
             return self.session
         raise self.session or NotFound("This call comes from no session.")
+
+    def longest_wait(self, settings: Settings) -> float:
+        return settings.handle_after if self.times_out else LONGEST_WAIT_SECONDS
 
 
 @dataclass(slots=True)
