@@ -215,4 +215,14 @@ MIGRATIONS = (
         DELETE FROM commands WHERE caller = old.key;
     END
     """,
+    """
+    -- answers: how many have come from a recipient that has no grant to message.
+    ALTER TABLE sent ADD COLUMN answers INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX sent_by_session ON sent (session, seq) WHERE kind = 'message';
+    CREATE INDEX sent_unconfirmed ON sent (summary) WHERE state = 'unconfirmed';
+    CREATE INDEX jobs_by_time ON jobs (at);
+    CREATE INDEX jobs_by_session ON jobs (session_id, at);
+    CREATE INDEX jobs_unsettled ON jobs (at) WHERE NOT settled;
+    CREATE INDEX jobs_with_texts ON jobs (at) WHERE output != '' OR diff != ''
+    """,
 )
