@@ -5,12 +5,13 @@ import os
 import re
 import signal
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kithnet.messages.summaries import remote_digest
+from kithnet.messages.facts import remote_digest
 from tests.support.client import Client
 from tests.support.mail import address_of, bodies
 from tests.support.repos import git, repository, write
@@ -117,6 +118,24 @@ def test_the_summary_comes_from_git_until_the_session_sets_one(desk, laptop):
     desk.restart()
     assert address_of(session) == "api/cart"
     assert {"Fixing the cart"} <= {peer["summary"] for peer in desk.json("sessions")}
+
+
+def test_the_listing_follows_each_change_to_a_folder_that_had_been_still(desk):
+    api = desk.project("api", {"a.py": "1"})
+    opened(desk, api)
+
+    def after(change):
+        time.sleep(0.1)  # What has only just changed is never taken as known.
+        desk.call("list_peers")
+        change()
+        (peer,) = desk.call("list_peers")["peers"]
+        return peer
+
+    assert after(lambda: (api / "a.py").write_text("2"))["summary"] == "Editing a.py"
+    assert after(lambda: git(api, "commit", "-qam", "Second"))["summary"] == "No changes since: Second"
+    assert after(lambda: (api / "b.py").touch())["summary"] == "Editing b.py"
+    assert after(lambda: git(api, "switch", "-qc", "side"))["branch"] == "side"
+    assert after(lambda: git(api, "remote", "add", "origin", "host:api"))["remotes"] == [remote_digest("host:api")]
 
 
 def test_a_model_writes_the_summary_only_when_its_url_is_set(machine):
