@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import secrets
+import sqlite3
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
@@ -63,12 +64,29 @@ class Sessions:
         self.on_arrival: list[Callable[[Session], None]] = []
 
     async def load(self) -> None:
-        await self._store.execute("DELETE FROM sessions WHERE seen_at < ?", time.time() - KEPT_SECONDS)
+        await self.expire()
         for row in await self._store.execute("SELECT * FROM sessions ORDER BY seen_at"):
             marks = Marks(*(row[column] for column in Marks._fields))
             self._sessions[row["id"]] = Session(
                 row["id"], row["project"], row["number"], row["name"], row["summary"], marks
             )
+
+    async def expire(self) -> None:
+        """One that stays open is stored anew each day, so that a crash does not make it seem long away."""
+        now, live = time.time(), [session.id for session in self._live]
+
+        def delete(connection: sqlite3.Connection) -> list[int]:
+            renewals = [(now, each, now - 86400) for each in live]
+            connection.executemany("UPDATE sessions SET seen_at = ? WHERE id = ? AND seen_at < ?", renewals)
+            old = connection.execute("SELECT id FROM sessions WHERE seen_at < ?", (now - KEPT_SECONDS,)).fetchall()
+            connection.executemany("DELETE FROM sessions WHERE id = ?", old)
+            return [row["id"] for row in old]
+
+        def forget(ids: list[int]) -> None:
+            for session_id in set(ids).difference(session.id for session in self._live):
+                self._sessions.pop(session_id, None)
+
+        await self._store.transact(delete, then=forget)
 
     def seat(self, session_id: int, name: str) -> Session:
         """The session of a caller that has no connection to be known by. It only ever polls."""

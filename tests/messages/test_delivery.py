@@ -148,6 +148,8 @@ def test_other_people_need_a_grant_but_may_answer(desk, laptop):
         api.call("send_message", reply_to=letter.id, message="An answer")
     assert "20 times" in api.refusal("send_message", reply_to=letter.id, message="One too many")
     assert bodies(web) == ["An answer"] * 20
+    laptop.restart().await_link(desk)
+    assert "20 times" in api.refusal("send_message", reply_to=letter.id, message="Still too many")
     desk.call("pause", paused=True)
     assert "paused" in web.refusal("send_message", to="api/1@desk", message="Hello")
 

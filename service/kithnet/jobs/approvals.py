@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from kithnet.core import Core
 from kithnet.errors import Invalid, NotFound
 from kithnet.jobs.record import Job
-from kithnet.messages.outbox import new_id
+from kithnet.messages.ledger import new_id
 from kithnet.names import LOCAL, fold
 from kithnet.text import one_line
 

@@ -18,7 +18,7 @@ from kithnet.jobs.record import ACTIVE, Report
 from kithnet.jobs.workshop import AboutJob, StartJob, Workshop
 from kithnet.messages.bell import Bell
 from kithnet.messages.inboxes import HERE
-from kithnet.messages.outbox import Item, Outbox
+from kithnet.messages.ledger import Item, Ledger
 from kithnet.operations.handles import Handles, JobStatus
 from kithnet.operations.table import Address, Call, Front, Prose, Request, Result, operation
 from kithnet.text import one_line
@@ -96,12 +96,12 @@ class Answered(Result):
 
 
 class JobTools:
-    def __init__(self, core: Core, workshop: Workshop, handles: Handles, outbox: Outbox, bell: Bell) -> None:
+    def __init__(self, core: Core, workshop: Workshop, handles: Handles, ledger: Ledger, bell: Bell) -> None:
         self._bell = bell
         self._core = core
         self._workshop = workshop
         self._handles = handles
-        self._outbox = outbox
+        self._ledger = ledger
 
     @operation(Front.SESSION, read_only=False)
     async def run_claude_code(self, call: Call, request: RunClaudeCode) -> Report:
@@ -112,11 +112,11 @@ class JobTools:
         # The same request as one whose outcome is unknown gets the same id, and so starts no second job.
         starter = call.caller.device or call.caller.origin
         digest = hashlib.sha256(f"{starter} {target.name} {request.model_dump_json()}".encode()).hexdigest()
-        item = await self._outbox.unconfirmed(device, digest)
+        item = await self._ledger.unconfirmed(device, digest)
         if item is None:
             item = Item.of("job", call, target.device, str(target), digest)
             item.state = "unconfirmed"
-            await self._outbox.record(item)
+            await self._ledger.record(item)
         start = StartJob.model_validate(
             request.model_dump()
             | {"project": target.name, "id": item.id, "depth": self._bell.next_depth(call.own_session())}
@@ -129,12 +129,12 @@ class JobTools:
                     f"{error.message} Job {item.id}@{target.device.label} may have started.",
                     "When the device is back, make the same call again: it will not start a second job.",
                 ) from None
-            self._outbox.note_state(item.id, "refused")
+            self._ledger.note_state(item.id, "refused")
             raise
         except KithnetError:
-            self._outbox.note_state(item.id, "refused")
+            self._ledger.note_state(item.id, "refused")
             raise
-        self._outbox.note_state(item.id, "delivered")
+        self._ledger.note_state(item.id, "delivered")
         return report
 
     @operation(Front.SESSION)
@@ -197,7 +197,7 @@ class JobTools:
 
     async def _about(self, call: Call, operation: str, job_id: str, seconds: float) -> Report:
         name, at, place = job_id.partition("@")
-        sent = await self._outbox.find_anywhere(name) if call.caller.may_travel else None
+        sent = await self._ledger.find_anywhere(name) if call.caller.may_travel else None
         # The message that a job has ended names it without its device.
         device = (
             self._core.directory.device(place, call.caller)

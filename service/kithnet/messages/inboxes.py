@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+import weakref
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -61,7 +62,7 @@ class Inboxes:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._unread: dict[Box, dict[int, Letter]] = {}
-        self._arriving: dict[Box, set[Letter]] = {}
+        self._arriving: weakref.WeakValueDictionary[Box, set[Letter]] = weakref.WeakValueDictionary()
         self.announce: Callable[[Letter], Awaitable[State]]
 
     async def load(self) -> None:

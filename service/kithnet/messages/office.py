@@ -3,7 +3,6 @@
 import asyncio
 import sqlite3
 import time
-from collections import Counter
 from functools import partial
 from typing import Annotated, Literal, NamedTuple
 
@@ -15,7 +14,8 @@ from kithnet.devices import Device
 from kithnet.errors import KithnetError, NotFound, Refused
 from kithnet.grants import Caller, Permission
 from kithnet.messages.inboxes import HERE, LIFE_SECONDS, Alongside, Box, Inboxes, Letter, State, home_of
-from kithnet.messages.outbox import Item, Outbox, new_id, reported_state
+from kithnet.messages.ledger import Item, Ledger, new_id
+from kithnet.messages.outbox import Outbox, reported_state
 from kithnet.operations.table import Call, Front, Prose, Request, Result, operation
 from kithnet.sessions import NO_PROJECT, NO_PROJECT_NAME, Session
 from kithnet.text import one_line
@@ -24,8 +24,9 @@ from kithnet.validation import matching
 # Whoever was written to may answer without a grant, but that must not become a way to write at will.
 ANSWERS_WITHOUT_GRANT = 20
 SHORTEST_LIFE_SECONDS = 3600  # Should the two clocks disagree.
+MAX_DEPTH = 1_000_000
 SentKind = Literal["message", "task", "job"]
-Depth = Annotated[int, Field(ge=0, le=1_000_000)]
+Depth = Annotated[int, Field(ge=0, le=MAX_DEPTH)]
 ItemId = Annotated[str, Field(pattern=r"^[0-9a-f]{12}$")]
 
 
@@ -63,11 +64,11 @@ class Sent(NamedTuple):
 
 
 class Office:
-    def __init__(self, core: Core, inboxes: Inboxes, outbox: Outbox) -> None:
+    def __init__(self, core: Core, inboxes: Inboxes, ledger: Ledger, outbox: Outbox) -> None:
         self._core = core
         self._inboxes = inboxes
+        self._ledger = ledger
         self._outbox = outbox
-        self._answers: Counter[str] = Counter()
         self._in_order = asyncio.Lock()
 
     async def send(self, call: Call, outgoing: Outgoing, body: str, depth: int) -> Sent:
@@ -80,7 +81,7 @@ class Office:
             return Sent(item.id, None if result is None else reported_state(result))
         item.state = "queued"
         if (state := await self._accept(call.caller, letter, item.session, item.insert)) != "queued":
-            self._outbox.note_state(item.id, state)
+            self._ledger.note_state(item.id, state)
         return Sent(item.id, state)
 
     async def answer(self, device: str, ref: str, *, kind: SentKind, project: str, body: str, depth: int) -> None:
@@ -97,7 +98,7 @@ class Office:
 
     async def notify_project(self, caller: Caller, project_id: int, *, ref: str, body: str, depth: int) -> None:
         """Tell a project's sessions of the task `ref`: once, however often this is called."""
-        sent = None if caller.device else await self._outbox.find(ref, HERE)
+        sent = None if caller.device else await self._ledger.find(ref, HERE)
         letter = Letter(
             id=ref,
             box=Box("project", project_id),
@@ -194,16 +195,15 @@ class Office:
 
     async def _reply_box(self, caller: Caller, request: Deliver) -> Box:
         self._core.gate.admit_device(caller)
-        original = await self._outbox.find(request.reply_to or "", home_of(caller.device))
+        original = await self._ledger.find(request.reply_to or "", home_of(caller.device))
         if original is None or original.kind == "quiet":
             raise NotFound("What this answers is no longer known there.", "Send it with `to` instead.")
         project = self._core.projects.get(original.project)
         granted = Permission.MESSAGE in self._core.grants.allowed(caller, project) if project else False
-        if not granted and not self._core.grants.is_own(caller):
-            self._answers[original.id] += 1
-            if self._answers[original.id] > ANSWERS_WITHOUT_GRANT:
-                raise Refused(f"A message may be answered {ANSWERS_WITHOUT_GRANT} times without a grant to message.")
-        return self._outbox.box_for_news(original)
+        counts = not granted and not self._core.grants.is_own(caller)
+        if counts and not await self._ledger.count_answer(original, most=ANSWERS_WITHOUT_GRANT):
+            raise Refused(f"A message may be answered {ANSWERS_WITHOUT_GRANT} times without a grant to message.")
+        return self._ledger.box_for_news(original)
 
 
 def _letter(kind: SentKind, sender: str, outgoing: Outgoing, body: str, depth: int) -> Deliver:
@@ -213,7 +213,7 @@ def _letter(kind: SentKind, sender: str, outgoing: Outgoing, body: str, depth: i
         sender=sender,
         to=outgoing.to,
         reply_to=outgoing.reply_to,
-        depth=min(depth, 1_000_000),
+        depth=min(depth, MAX_DEPTH),
         expires_at=time.time() + LIFE_SECONDS,
         body=body,
     )

@@ -12,8 +12,8 @@ from kithnet.errors import Invalid, KithnetError, NotFound, Refused
 from kithnet.grants import Permission
 from kithnet.messages.bell import Bell
 from kithnet.messages.inboxes import HERE, Inboxes, Letter, home_of
+from kithnet.messages.ledger import Ledger
 from kithnet.messages.office import Office, Outgoing
-from kithnet.messages.outbox import Outbox
 from kithnet.messages.peers import Presences, Scope
 from kithnet.operations.table import Address, Call, Front, Prose, Request, Result, operation
 from kithnet.sessions import NO_PROJECT_NAME, Session
@@ -113,12 +113,12 @@ class Released(Result):
 
 class Messaging:
     def __init__(
-        self, core: Core, office: Office, inboxes: Inboxes, outbox: Outbox, bell: Bell, presences: Presences
+        self, core: Core, office: Office, inboxes: Inboxes, ledger: Ledger, bell: Bell, presences: Presences
     ) -> None:
         self._core = core
         self._office = office
         self._inboxes = inboxes
-        self._outbox = outbox
+        self._ledger = ledger
         self._bell = bell
         self._presences = presences
 
@@ -148,7 +148,7 @@ class Messaging:
             room = RESULT_CHARACTERS - sum(letter.size for letter in new)
             read = await self._inboxes.history(session, HISTORY)
             old = [each for each in _fitting(read, room) or read[: not new] if each.seq not in {one.seq for one in new}]
-            sent = await self._outbox.latest(session.id, HISTORY)
+            sent = await self._ledger.latest(session.id, HISTORY)
         bodies = await self._inboxes.bodies([*old, *new]) if old or new else {}
         return Mail(
             messages=[

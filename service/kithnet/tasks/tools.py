@@ -17,8 +17,9 @@ from kithnet.errors import Invalid, KithnetError, NotFound, Refused
 from kithnet.grants import Caller, Permission
 from kithnet.messages.bell import Bell
 from kithnet.messages.inboxes import HERE
+from kithnet.messages.ledger import Item, Ledger
 from kithnet.messages.office import Depth, ItemId, Office
-from kithnet.messages.outbox import Item, Outbox
+from kithnet.messages.outbox import Outbox
 from kithnet.names import fold
 from kithnet.operations.table import (
     Address,
@@ -153,9 +154,10 @@ class Filing(NamedTuple):
 
 
 class Tasking:
-    def __init__(self, core: Core, office: Office, outbox: Outbox, bell: Bell) -> None:
+    def __init__(self, core: Core, office: Office, ledger: Ledger, outbox: Outbox, bell: Bell) -> None:
         self._core = core
         self._office = office
+        self._ledger = ledger
         self._outbox = outbox
         self._bell = bell
         self._writing = asyncio.Lock()
@@ -172,7 +174,7 @@ class Tasking:
         )
         if target.device is None:
             item.state = "delivered"
-            await self._outbox.record(item)
+            await self._ledger.record(item)
             return await self._core.dispatcher.visit(self._core.dispatcher.table["file_task"], filing, target, call)
         item.operation, item.arguments = "file_task", filing.model_dump_json()
         if (reply := await self._outbox.send(item, target.device)) is None:
