@@ -37,7 +37,9 @@ from kithnet.link.links import Links
 from kithnet.link.network import Network
 from kithnet.mesh.wiring import start_mesh
 from kithnet.messages.bell import Bell
+from kithnet.messages.expiry import keep_expiring
 from kithnet.messages.inboxes import Inboxes
+from kithnet.messages.ledger import Ledger
 from kithnet.messages.office import Office
 from kithnet.messages.outbox import Outbox
 from kithnet.messages.peers import Presences
@@ -126,9 +128,11 @@ async def _assemble(home: Home, stopping: asyncio.Event, parts: contextlib.Async
     )
     inboxes = Inboxes(store)
     await inboxes.load()
-    bell, outbox, presences = Bell(core, inboxes), Outbox(core, inboxes), Presences(core, Summaries(core))
-    office = Office(core, inboxes, outbox)
-    messaging = Messaging(core, office, inboxes, outbox, bell, presences)
+    bell, ledger, presences = Bell(core, inboxes), Ledger(core, inboxes), Presences(core, Summaries(core))
+    outbox = Outbox(core, ledger)
+    office = Office(core, inboxes, ledger, outbox)
+    messaging = Messaging(core, office, inboxes, ledger, bell, presences)
+    core.background.spawn(keep_expiring(ledger, inboxes, sessions))
     admission.on_move = partial(core.changes.note, "status")
     runner = Runner(home, children, admission)
     workshop = Workshop(core, runner, office)
@@ -142,8 +146,8 @@ async def _assemble(home: Home, stopping: asyncio.Event, parts: contextlib.Async
         presences,
         messaging,
         office,
-        Tasking(core, office, outbox, bell),
-        JobTools(core, workshop, handles, outbox, bell),
+        Tasking(core, office, ledger, outbox, bell),
+        JobTools(core, workshop, handles, ledger, bell),
         workshop,
         offers,
         DeviceAdmin(core, network),
