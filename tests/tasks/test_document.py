@@ -44,6 +44,9 @@ def test_an_update_of_any_file_takes_and_keeps_its_other_lines(text, status, bom
         "# Café\r\rStatus: in progress\r",
         "# Café\n**Status:** In-Progress",
         "# Café\n* **STATUS**: `in_progress`\n",
+        pytest.param(f"# Café\n\n{'A long paragraph. ' * 50}\n\nStatus: in progress\n", id="after a long line"),
+        pytest.param("# Café\n" + "A line.\n" * 50 + "Status: in progress\n", id="after many lines"),
+        pytest.param(f"# Café\nPriority:{' ' * 9000}\rlow\nStatus: in progress\n", id="after many spaces"),
         '---\ntitle: Café\nstatus: "in progress"\n---\n',
     ],
 )

@@ -8,6 +8,7 @@ import pytest
 from tests.support.mail import address_of, check, next_letter
 from tests.support.repos import git, write
 from tests.support.waiting import eventually
+from tests.web.visitors import sql
 
 _numbers = itertools.count()
 
@@ -93,9 +94,10 @@ def test_hand_edits_are_the_truth_and_survive_an_update(shared):
     for line in ("Windows.MD: BLOCKED (normal, written by hand) From Notepad", "bare.md: OPEN", '"maybe"', "not UTF-8"):
         assert line in listing
     for task in ("windows", "bare"):
-        owner.call("update_task", task=task, status="done")
+        owner.call("update_task", task=task, status="done", note="With a \0 in it")
     assert (tasks / "Windows.MD").read_bytes().startswith(saved["Windows.MD"].replace(b"blocked", b"DONE"))
     assert (tasks / "bare.md").read_text().startswith("Status: DONE\n\nJust do the thing\n")
+    assert "bare.md: DONE" in owner.call("read_task", task="bare")
     assert (tasks / "bare.md").stat().st_mode & 0o777 == 0o600
     assert "not UTF-8" in owner.refusal("update_task", task="wide", status="DONE")
     submit(owner, folder)
@@ -115,6 +117,8 @@ def test_without_read_a_caller_sees_only_what_the_store_says_it_filed(pair, shar
     pair[0].share(folder.name, "laptop", "task,read")
     assert "Private" in mate.call("list_tasks", project=folder.name)
     write(folder, {".kithnetignore": "*private*"})
+    assert "Private" not in mate.call("list_tasks", project=folder.name)
+    write(folder, {".kithnetignore": "", ".agent/tasks/.kithnetignore": "*private*"})
     assert "Private" not in mate.call("list_tasks", project=folder.name)
 
 
@@ -146,6 +150,18 @@ def test_open_tasks_are_capped_per_caller(shared):
     assert submit(owner, folder).exists()
     files[0].write_text("Status: done")
     assert submit(mate, folder).exists()
+
+
+def test_who_filed_a_task_is_forgotten_only_when_it_is_old_and_its_file_is_gone(pair, shared):
+    folder, owner, _ = shared
+    old, old_and_gone, gone = (submit(owner, folder, title) for title in ("Old", "Old and gone", "Gone"))
+    old_and_gone.unlink()
+    gone.unlink()
+    sql(pair[0], "UPDATE tasks SET at = 1 WHERE name IN (?, ?)", old.name, old_and_gone.name)
+    submit(owner, folder)
+    old_and_gone.write_text("# Back")
+    gone.write_text("# Back")
+    assert re.findall(r"(\S+): OPEN \(normal, written by hand", owner.call("list_tasks")) == [old_and_gone.name]
 
 
 def test_a_task_for_an_offline_device_waits(desk, laptop):

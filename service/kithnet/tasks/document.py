@@ -5,11 +5,13 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from kithnet.budget import cut_at_line
 from kithnet.text import one_line
 
-HEADER_LINES = 40
+HEADER_CHARACTERS = 20_000
 _BOM = "\ufeff"
-_FIELD = r"^(?! {{4}}|\t)[ >*+_-]*{}[*_ \t]*:[*_`\"' \t]*([^\r\n]*?)[*_`\"' \t]*(?=\r*$)"
+# Possessive, so that no line takes longer to match than to read.
+_FIELD = r"^(?! {{4}}|\t)[ >*+_-]*+{}[*_ \t]*+:[*_`\"' \t]*+((?:[^\r\n]*[^\r\n*_`\"' \t])?)"
 _STATUS, _PRIORITY, _TITLE = (re.compile(_FIELD.format(name), re.I | re.M) for name in ("status", "priority", "title"))
 _STATUS_WORD = re.compile(r"(?:open|in[ _-]*progress|done|blocked)(?![^\W_])", re.I)
 _HEADING = re.compile(r"^#[ \t]+([^\r\n]*)", re.M)
@@ -28,7 +30,7 @@ class Header(NamedTuple):
     title: str
     status: Status
     priority: str
-    unknown_status: str  # What the file says, if that is none of the four. Such a task counts as open.
+    remark: str  # Why its status could not be read. Such a task counts as open.
 
 
 def status_word(text: Any) -> Any:
@@ -49,12 +51,13 @@ def read_header(text: str) -> Header:
     header = _header(text.removeprefix(_BOM))
     said, priority = _STATUS.search(header), _PRIORITY.search(header)
     known = _STATUS_WORD.match(said[1]) if said else None
+    unknown = "" if known or not said else one_line(said[1], 40)
     title = _HEADING.search(header) or _TITLE.search(header) or re.search(r"(\w[^\r\n]*)", text)
     return Header(
         title=one_line(title[1], 200) if title else "",
         status=Status(status_word(known[0].upper().replace("INP", "IN P"))) if known else Status.OPEN,
         priority=one_line(priority[1], 20).lower() if priority and priority[1] else "normal",
-        unknown_status="" if known or not said else one_line(said[1], 40),
+        remark=f'[its status reads "{unknown}", which is none of {", ".join(Status)}]' if unknown else "",
     )
 
 
@@ -72,7 +75,7 @@ def updated(text: str, *, status: Status, note: str, author: str, now: datetime)
     elif front_matter := re.match(r"---\r?\n", text):
         text = f"{front_matter[0]}status: {status}{end}{text[front_matter.end() :]}"
     else:
-        heading = re.match(r"#[ \t][^\n]*\n", text)
+        heading = re.match(r"#[ \t][^\n]*\n", _header(text))
         before = heading[0] + end if heading else ""
         text = f"{before}Status: {status}{end}{'' if heading else end}{text[heading.end() if heading else 0 :]}"
     # Quoted, so that no line of a note can pass for an entry of someone else's.
@@ -87,13 +90,9 @@ def _ends_lines_with_cr(text: str) -> bool:
 
 
 def _header(text: str) -> str:
-    """Up to the first subheading. Long lines are no fields, and would make the patterns slow."""
-    length = 0
-    for line in text[:20_000].split("\n")[:HEADER_LINES]:
-        if _HEADER_END.match(line) or len(line) > 500:
-            break
-        length += len(line) + 1
-    return text[:length]
+    """Up to the first subheading or block of code."""
+    start = cut_at_line(text, HEADER_CHARACTERS)
+    return start[: end.start()] if (end := _HEADER_END.search(start)) else start
 
 
 def _moment(now: datetime) -> str:
