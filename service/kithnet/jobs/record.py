@@ -97,15 +97,18 @@ class Records:
     async def prune(self) -> None:
         # The rows stay, so that an id, and with it a branch and a folder, is never given out twice.
         old = time.time() - KEPT_SECONDS
-        await self._store.execute("UPDATE jobs SET output = '', diff = '' WHERE at < ? AND output || diff != ''", old)
+        sql = "UPDATE jobs SET output = '', diff = '' WHERE at < ? AND (output != '' OR diff != '')"
+        await self._store.execute(sql, old)
 
     async def unsettled(self) -> list[Job]:
         return await self._select("NOT settled")
 
     async def latest(self, count: int) -> list[Job]:
-        return await self._select(
-            "NOT settled OR id IN (SELECT id FROM jobs ORDER BY at DESC LIMIT ?) ORDER BY at", count
+        newest, unsettled = (
+            "SELECT rowid FROM jobs ORDER BY at DESC LIMIT ?",
+            "SELECT rowid FROM jobs WHERE NOT settled",
         )
+        return await self._select(f"rowid IN (SELECT * FROM ({newest}) UNION {unsettled}) ORDER BY at", count)
 
     async def texts(self, job_id: str) -> tuple[str, str]:
         ((output, diff),) = await self._store.execute("SELECT output, diff FROM jobs WHERE id = ?", job_id)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kithnet.errors import KithnetError
+from kithnet.visible.checkouts import Checkout
 from kithnet.visible.git import Repository, run_git
 from kithnet.visible.tree import Tree
 
@@ -51,6 +52,16 @@ class Difference(NamedTuple):
     paths: list[str]
     diff: str
     remarks: list[str]
+
+
+def checkout_of(project: Tree) -> Checkout | None:
+    return project.top().rules.repository.checkout
+
+
+def prefix_of(project: Tree) -> str:
+    """The project's place in its repository, from whose top `git apply` reads a diff's paths."""
+    checkout = checkout_of(project)
+    return project.prefix.removeprefix(checkout.top.as_posix().rstrip("/") + "/") if checkout else ""
 
 
 def visible_paths(tree: Tree, prefix: str) -> list[str]:

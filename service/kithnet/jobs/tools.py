@@ -1,26 +1,23 @@
-"""The job tools, on the starter's side, and the owner's view of the jobs here."""
+"""The job tools, on the starter's side."""
 
 import asyncio
 import dataclasses
 import hashlib
-import os
 import time
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from kithnet.core import Core
 from kithnet.devices import Device
 from kithnet.errors import KithnetError, Unavailable
 from kithnet.grants import Permission
-from kithnet.jobs.approvals import Allowed, Approval
-from kithnet.jobs.places import worktree_folder
-from kithnet.jobs.record import ACTIVE, Report
-from kithnet.jobs.workshop import AboutJob, StartJob, Workshop
+from kithnet.jobs.record import Report
+from kithnet.jobs.workshop import AboutJob, StartJob
 from kithnet.messages.bell import Bell
 from kithnet.messages.inboxes import HERE
 from kithnet.messages.ledger import Item, Ledger
 from kithnet.operations.handles import Handles, JobStatus
-from kithnet.operations.table import Address, Call, Front, Prose, Request, Result, operation
+from kithnet.operations.table import Address, Call, Front, Prose, Request, operation
 from kithnet.text import one_line
 from kithnet.validation import validated
 
@@ -53,53 +50,10 @@ class CheckStatus(CancelJob):
     wait_seconds: float = Field(0, ge=0)
 
 
-class ListJobs(Request):
-    count: int = Field(20, ge=0, le=10_000)
-
-
-class WatchApprovals(Request):
-    pass
-
-
-class AnswerApproval(Request):
-    id: str
-    allow: bool
-    always: bool = False
-
-
-class Disallow(Request):
-    id: int
-
-
-class JobLine(BaseModel):
-    job_id: str
-    status: str
-    project: str
-    caller: str
-    summary: str
-    progress: str
-    created_at: float
-    cost_usd: float | None
-    branch: str | None
-    session_id: str
-    kept_folder: str | None
-
-
-class Jobs(Result):
-    jobs: list[JobLine]
-    approvals: list[Approval]
-    allowed: list[Allowed]
-
-
-class Answered(Result):
-    approval: Approval
-
-
 class JobTools:
-    def __init__(self, core: Core, workshop: Workshop, handles: Handles, ledger: Ledger, bell: Bell) -> None:
+    def __init__(self, core: Core, handles: Handles, ledger: Ledger, bell: Bell) -> None:
         self._bell = bell
         self._core = core
-        self._workshop = workshop
         self._handles = handles
         self._ledger = ledger
 
@@ -148,38 +102,6 @@ class JobTools:
         return await self._handles.cancel(call, request.job_id) or await self._about(
             call, "stop_job", request.job_id, 0
         )
-
-    @operation(Front.OWNER)
-    async def jobs(self, call: Call, request: ListJobs) -> Jobs:
-        lines = []
-        for stored in await self._workshop.records.latest(request.count):
-            work = self._workshop.active.get(stored.id)
-            job = work.job if work else stored
-            fields = job.model_dump(include=set(JobLine.model_fields))
-            progress = work.progress if work and job.status in ACTIVE else ""
-            folder = worktree_folder(self._core.home, job.place)
-            kept = str(folder) if job.status not in ACTIVE and os.path.lexists(folder) else None  # noqa: ASYNC240
-            lines.append(JobLine(job_id=job.id, caller=job.starter, progress=progress, kept_folder=kept, **fields))
-        approvals = self._workshop.approvals
-        return Jobs(jobs=lines, approvals=approvals.pending(), allowed=await approvals.allow_list())
-
-    @operation(Front.OWNER)
-    async def watch_approvals(self, call: Call, request: WatchApprovals) -> Result:
-        """Reports all that are waiting, now and at each change, until it is cancelled."""
-        while True:
-            moved = self._workshop.approvals.moved
-            await call.report({"approvals": self._workshop.approvals.pending()})
-            await moved.wait()
-
-    @operation(Front.OWNER)
-    async def answer_approval(self, call: Call, request: AnswerApproval) -> Answered:
-        answered = self._workshop.approvals.answer(request.id, allow=request.allow, always=request.always)
-        return Answered(approval=await answered)
-
-    @operation(Front.OWNER)
-    async def disallow(self, call: Call, request: Disallow) -> Result:
-        await self._workshop.approvals.disallow(request.id)
-        return Result()
 
     async def _start(self, call: Call, start: StartJob, device: Device | None) -> Report:
         deadline = time.monotonic() + RETRY_SECONDS

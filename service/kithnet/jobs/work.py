@@ -15,10 +15,11 @@ from kithnet.claude.stream import Transcript
 from kithnet.core import Core
 from kithnet.errors import KithnetError, Refused
 from kithnet.jobs.approvals import Approvals
-from kithnet.jobs.places import InPlace, Worktree
+from kithnet.jobs.in_place import InPlace
 from kithnet.jobs.policy import DENY_RULES, IN_PLACE_TOOLS, WORKTREE_TOOLS, objection
 from kithnet.jobs.record import ACTIVE, Job, Records
 from kithnet.jobs.snapshots import Difference
+from kithnet.jobs.worktree import Worktree
 from kithnet.operations.handles import Status
 from kithnet.operations.table import Visit
 from kithnet.projects import Project

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 import uuid
-from collections import defaultdict
+import weakref
 
 from pydantic import Field
 
@@ -14,9 +14,10 @@ from kithnet.core import Core
 from kithnet.errors import Invalid, NotFound, Refused, Unavailable
 from kithnet.grants import SEEN_DEFAULT, Caller, Permission
 from kithnet.jobs.approvals import Approvals
-from kithnet.jobs.places import checkout_of, not_a_repository
 from kithnet.jobs.record import ACTIVE, Job, Place, Records, Report
+from kithnet.jobs.snapshots import checkout_of
 from kithnet.jobs.work import Work
+from kithnet.jobs.worktree import not_a_repository
 from kithnet.messages.inboxes import HERE
 from kithnet.messages.office import Depth, ItemId, Office
 from kithnet.operations.table import LONGEST_WAIT_SECONDS, Address, Call, Front, Prose, Request, operation
@@ -49,7 +50,7 @@ class Workshop:
         self._runner = runner
         self._office = office
         self._starting = asyncio.Lock()
-        self._in_place_turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._in_place_turns: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         core.grants.changed.listen(self._stop_revoked)
 
     async def recover(self) -> None:
@@ -183,7 +184,8 @@ class Workshop:
     async def _see_through(self, work: Work, prompt: str | None) -> None:
         try:
             if prompt is not None:
-                await work.perform(self._runner, prompt, self._in_place_turns[work.job.place.root])
+                turn = self._in_place_turns.setdefault(work.job.place.root, asyncio.Lock())
+                await work.perform(self._runner, prompt, turn)
             elif work.job.status in ACTIVE:
                 await work.recover()
             job = work.job

@@ -1,4 +1,4 @@
-"""The two places where a job can work. Everything here blocks."""
+"""A job's own copy of a project. Everything here blocks."""
 
 import contextlib
 import os
@@ -9,9 +9,9 @@ from pathlib import Path
 from kithnet.errors import Invalid, KithnetError
 from kithnet.files import remove_tree
 from kithnet.jobs.record import Place
-from kithnet.jobs.snapshots import Difference, Git, difference, visible_paths, write_tree
+from kithnet.jobs.snapshots import Difference, Git, checkout_of, difference, prefix_of, visible_paths, write_tree
 from kithnet.paths import Home
-from kithnet.visible.checkouts import Checkout, checkout_at
+from kithnet.visible.checkouts import checkout_at
 from kithnet.visible.git import Repository
 from kithnet.visible.secret_names import is_clutter
 from kithnet.visible.tree import Tree
@@ -22,22 +22,12 @@ _LITTER = (".pyc", ".coverage", ".eslintcache", ".tsbuildinfo", ".egg-info", ".h
 _GITLINK = "160000"
 
 
-def checkout_of(project: Tree) -> Checkout | None:
-    return project.top().rules.repository.checkout
-
-
 def not_a_repository() -> Invalid:
     return Invalid("The project is not a git repository, so a job cannot have a worktree.", "Run it with in_place.")
 
 
 def worktree_folder(home: Home, place: Place) -> Path:
     return Path(os.path.realpath(home.path("jobs", place.key)))
-
-
-def _prefix(project: Tree) -> str:
-    """The project's place in its repository, from whose top `git apply` reads a diff's paths."""
-    checkout = checkout_of(project)
-    return project.prefix.removeprefix(checkout.top.as_posix().rstrip("/") + "/") if checkout else ""
 
 
 class Worktree:
@@ -53,7 +43,7 @@ class Worktree:
         self._top = worktree_folder(home, place)
         # There while the folder is being filled or emptied. Such a folder is never taken for work.
         self._partial = self._top.with_name(f"{place.key}.partial")
-        self._prefix = _prefix(project)
+        self._prefix = prefix_of(project)
         self._branch = f"kithnet/{place.key}"
         self.folder = self._top / self._prefix
         self.branch: str | None = None
@@ -93,9 +83,7 @@ class Worktree:
 
     def _fill(self) -> None:
         place, resuming = self._place, bool(self._place.start) and self._has_branch()
-        if resuming and f"branch refs/heads/{self._branch}" in self._owners("worktree", "list", "--porcelain").split(
-            "\n"
-        ):
+        if resuming and self._is_checked_out():
             raise Invalid(
                 f"The owner has the branch {self._branch} checked out.", "It can be resumed once they leave it."
             )
@@ -206,6 +194,9 @@ class Worktree:
     def _has_branch(self) -> bool:
         return bool(self._owners.attempt("rev-parse", "--verify", f"refs/heads/{self._branch}"))
 
+    def _is_checked_out(self) -> bool:
+        return f"branch refs/heads/{self._branch}" in self._owners("worktree", "list", "--porcelain").split("\n")
+
     def _discard(self, *, branch_too: bool = False) -> None:
         if os.path.lexists(self._top):
             self._partial.touch()
@@ -215,43 +206,3 @@ class Worktree:
             self._owners.attempt("branch", "-D", self._branch)
         if not os.path.lexists(self._top):
             self._partial.unlink(missing_ok=True)
-
-
-class InPlace:
-    """The project's own folder. It is recorded apart, so that the owner's index and history are not touched."""
-
-    def __init__(self, home: Home, project: Tree, place: Place) -> None:
-        self._project = project
-        self._place = place
-        self._store = Path(home.path("jobs", f"{place.key}.git"))
-        self._prefix = _prefix(project)
-        self._top = Path(project.prefix.removesuffix(self._prefix))
-        self.folder = project.root
-        self.branch: str | None = None
-
-    def tree(self) -> Tree:
-        return self._project
-
-    def prepare(self) -> None:
-        """A resumed job starts from now: since the last one the owner may have worked here too."""
-        self._place.start = ""
-        remove_tree(self._store)
-        self._store.parent.mkdir(mode=0o700, exist_ok=True)
-        for folder in ("objects", "refs", "info"):
-            (self._store / folder).mkdir(parents=True)
-        (self._store / "HEAD").write_bytes(b"ref: refs/heads/main\n")
-        (self._store / "config").write_bytes(b"[core]\ncompression = 0\nfsync = none\n")
-        (self._store / "info" / "attributes").write_bytes(b"* -text -filter -ident -working-tree-encoding !diff\n")
-        self._place.start = write_tree(self._git(), self._top, visible_paths(self._project, self._prefix))
-
-    def collect(self, message: str) -> Difference:
-        try:
-            if not self._place.start or not self._store.exists():
-                return Difference([], "", [])
-            git, visible = self._git(), visible_paths(self._project, self._prefix)
-            return difference(git, self._place.start, write_tree(git, self._top, visible), visible)
-        finally:
-            remove_tree(self._store)
-
-    def _git(self) -> Git:
-        return Git(Repository(self._top, Checkout(self._top, self._store, self._store)))
