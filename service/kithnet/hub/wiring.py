@@ -31,6 +31,7 @@ from kithnet.fronts.calls import serve_control, serve_device
 from kithnet.fronts.loopback import serve_loopback
 from kithnet.fronts.mcp import McpFront
 from kithnet.grants import Grants
+from kithnet.jobs.admin import JobAdmin
 from kithnet.jobs.tools import JobTools
 from kithnet.jobs.workshop import Workshop
 from kithnet.link.links import Links
@@ -147,7 +148,8 @@ async def _assemble(home: Home, stopping: asyncio.Event, parts: contextlib.Async
         messaging,
         office,
         Tasking(core, office, ledger, outbox, bell),
-        JobTools(core, workshop, handles, ledger, bell),
+        JobTools(core, handles, ledger, bell),
+        JobAdmin(core, workshop),
         workshop,
         offers,
         DeviceAdmin(core, network),
