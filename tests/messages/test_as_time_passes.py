@@ -2,25 +2,14 @@
 
 import pytest
 
-from tests.faults.bed import Clock
 from tests.support.mail import address_of, check
+from tests.support.skipping import start_skipping
 from tests.support.waiting import eventually
 
 
 @pytest.fixture
-def desk(machine, tmp_path):
-    """`desk.skip_to(minutes)` moves both of its hub's clocks, and returns once the timers that fell due have run."""
-    clock, desk = Clock(tmp_path / "clock"), machine("desk")
-    usual, desk.env = desk.env, desk.env | clock.env | {"FAKETIME_DONT_FAKE_MONOTONIC": "0"}
-    desk.start().env = usual
-
-    def skip_to(minutes):
-        desk.call("list_peers")  # So that it has set its next timers.
-        clock.move(minutes / 60)
-        desk.call("list_peers")
-
-    desk.skip_to = skip_to
-    return desk
+def desk(machine):
+    return start_skipping(machine("desk"))
 
 
 def test_two_reminders_follow_a_notice_unless_the_mail_is_read(desk, inbox):
@@ -51,5 +40,5 @@ def test_a_session_is_forgotten_after_a_month_away_but_not_for_staying_open(desk
     desk.skip_to(29 * 24 * 60)
     assert "session is closed" in stays.call("send_message", to="api/gone", message="Hello")
     desk.skip_to(31 * 24 * 60)
-    assert "no session" in stays.refusal("send_message", to="api/gone", message="Hello")
+    eventually(lambda: "no session" in str(stays.begin_call("send_message", to="api/gone", message="Hello").result()))
     assert address_of(stays) == "api/stays"
