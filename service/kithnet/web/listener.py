@@ -18,6 +18,34 @@ KEEP_ALIVE_SECONDS = 120
 LAST_WORDS_SECONDS = 1.0
 
 
+class _Connection(H11Protocol):
+    """Uvicorn's, which by itself waits for ever for a request's headers, and lets such waits use up its limit."""
+
+    _waiting_since: float
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._waiting_since = self.loop.time()
+        self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, self.timeout_keep_alive_handler)
+        if len(self.connections) > MAX_CONNECTIONS:
+            waiting = (each for each in self.connections if isinstance(each, _Connection) and each._waits_on_client())
+            longest = min(waiting, key=lambda each: each._waiting_since)
+            self.connections.discard(longest)
+            longest.transport.abort()
+
+    def data_received(self, data: bytes) -> None:
+        """Without stopping the keep-alive timer, which only whole headers do."""
+        self.conn.receive_data(data)
+        self.handle_events()
+
+    def on_response_complete(self) -> None:
+        self._waiting_since = self.loop.time()
+        super().on_response_complete()
+
+    def _waits_on_client(self) -> bool:
+        return not self.cycle or self.cycle.response_complete or self.cycle.more_body or self.flow.write_paused
+
+
 def bind(*ports: int) -> socket.socket:
     """The first of these that is free."""
     for port in ports:
@@ -39,18 +67,17 @@ async def serve_http(app: ASGIApp, listening: socket.socket) -> AsyncIterator[No
     state = ServerState()
     config = Config(
         app,
-        http=H11Protocol,
+        http=_Connection,
         ws="none",
         lifespan="off",
         interface="asgi3",
         log_config=None,
         access_log=False,
         proxy_headers=False,
-        limit_concurrency=MAX_CONNECTIONS,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
     )
     config.load()
-    server = await asyncio.get_running_loop().create_server(lambda: H11Protocol(config, state, {}), sock=listening)
+    server = await asyncio.get_running_loop().create_server(lambda: _Connection(config, state, {}), sock=listening)
     try:
         yield
     finally:
