@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -35,6 +35,8 @@ class Connectors:
         self._store = store
         self._connectors: dict[str, Connector] = {}
         self.changed = Signal()
+        # Called when a connector's tokens have ended because it goes to a new holder.
+        self.on_handover: list[Callable[[Connector], object]] = []
 
     async def load(self) -> None:
         rows = await self._store.execute("SELECT key, label, session FROM connectors ORDER BY label")

@@ -205,6 +205,13 @@ def test_secrets_are_checked_but_only_digests_are_stored(desk, client, visitor):
     assert not [each for each in secrets if each.encode() in stored]
 
 
+@pytest.mark.parametrize(("claimed", "name"), [("通义千问", "web-client"), ("Éditeur 通义", "editeur")])
+def test_a_client_is_named_in_latin_letters(desk, client, claimed, name):
+    client.register(client_name=claimed)
+    waiting = desk.call("web_look_up", code=code_on(client.authorize()))
+    assert (waiting["client"], waiting["name"]) == (claimed, name)
+
+
 def test_only_safe_redirects_are_registered(client):
     for uri in ("http://client.example/", "javascript:alert(1)", f"{CALLBACK}#part", "https://claude.ai@evil.example/"):
         assert error_of(client.register(redirect_uris=[uri])) == "invalid_redirect_uri"

@@ -185,7 +185,7 @@ def test_a_slow_question_becomes_a_handle_that_outlasts_the_request(desk, visito
     assert "released" in ended(guest, handle)["output"]
 
 
-@pytest.mark.parametrize("how", ["pause", "unshare", "revoke"])
+@pytest.mark.parametrize("how", ["pause", "unshare", "revoke", "replace"])
 def test_access_ends_at_once_also_for_what_is_running(desk, visitor, tmp_path, how):
     guest, notes = visitor(desk, how), [tmp_path / name for name in ("job", "question", "hosted")]
     desk.share("apricot", how, "ask,read,run")
@@ -207,6 +207,10 @@ def test_access_ends_at_once_also_for_what_is_running(desk, visitor, tmp_path, h
             desk.call("unshare", project="apricot", caller=how)
             desk.call("unshare_server", server="pgsql", caller=how)
             assert "not shared" in guest.refusal("read_file", project="apricot", path="main.py")
+        elif how == "replace":
+            last, guest = guest, visitor(desk, how)
+            assert not last.is_let_in()
+            assert "fruit" in guest.call("read_file", project="apricot", path="main.py")
         else:
             desk.call("web_revoke", name=how)
             assert not guest.is_let_in()
@@ -218,6 +222,37 @@ def test_access_ends_at_once_also_for_what_is_running(desk, visitor, tmp_path, h
         assert "released" not in str(call.result(PATIENCE))
     if how != "revoke":
         assert ended(guest, job)["status"] == "cancelled"
+
+
+def test_a_request_begun_with_a_replaced_token_does_nothing(desk, visitor):
+    guest = visitor(desk, "slow")
+    desk.share("apricot", "slow", "read")
+    call = {"name": "read_file", "arguments": {"project": "apricot", "path": "main.py"}}
+
+    def body():
+        yield b" "
+        eventually(
+            lambda: any(each["name"] == "slow" and each["used_at"] for each in desk.call("web_status")["connectors"])
+        )
+        desk.call("web_token", name="slow")
+        yield json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}).encode()
+
+    headers = {"Authorization": f"Bearer {guest.token}", "Content-Type": "application/json"}
+    assert "token was replaced" in guest.http.post("/mcp", content=body(), headers=headers).text
+
+
+def test_what_it_looks_at_and_says_of_itself_is_logged(desk, visitor):
+    guest = visitor(desk, "curious")
+    guest.call("list_projects")
+    guest.call("list_peers", scope="machine")
+    guest.refusal("set_summary", summary="Browsing", name="other")
+    assert [
+        (each["operation"], each["detail"], each["outcome"]) for each in desk.activity(kind="call", caller="curious")
+    ] == [
+        ("list_projects", "", "ok"),
+        ("list_peers", "machine", "ok"),
+        ("set_summary", "Browsing other", "This session's name cannot be changed."),
+    ]
 
 
 def test_calls_in_flight_are_limited_and_a_pause_ends_those_that_only_wait(machine, visitor):

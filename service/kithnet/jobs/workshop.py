@@ -10,6 +10,7 @@ from pydantic import Field
 
 from kithnet.background import wait_for_event
 from kithnet.claude.runner import Runner
+from kithnet.connectors import Connector
 from kithnet.core import Core
 from kithnet.errors import Invalid, NotFound, Refused, Unavailable
 from kithnet.grants import SEEN_DEFAULT, Caller, Permission
@@ -52,6 +53,7 @@ class Workshop:
         self._starting = asyncio.Lock()
         self._in_place_turns: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         core.grants.changed.listen(self._stop_revoked)
+        core.connectors.on_handover.append(lambda connector: core.background.spawn(self._stop_all_of(connector)))
 
     async def recover(self) -> None:
         for job in await self.records.unsettled():
@@ -180,6 +182,12 @@ class Workshop:
                     raise Refused("The permission that it started with has ended.")
             except Refused as refusal:
                 work.stop(f"Access ended during the job. {refusal.message}")
+
+    async def _stop_all_of(self, connector: Connector) -> None:
+        async with self._starting:  # Behind any that its last holder has just asked for.
+            for work in self.active.values():
+                if work.job.device == connector.key:
+                    work.stop("Access ended during the job. The connector's token was replaced.")
 
     async def _see_through(self, work: Work, prompt: str | None) -> None:
         try:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from kithnet.connectors import Connector
@@ -63,7 +64,7 @@ class WebAdmin:
             fault=fault.to_wire() if fault else None,
             paused=self._core.grants.paused,
             waiting=self._waiting(),
-            connectors=await self._roster().describe(call, site.address.resource if site else None),
+            connectors=await self._roster.describe(call, site.address.resource if site else None),
         )
         if site:
             status.url, status.public = site.address.resource, site.address.public is not None
@@ -89,7 +90,7 @@ class WebAdmin:
     @operation(Front.OWNER)
     async def web_look_up(self, call: Call, request: Code) -> Waiting:
         """Who is showing this code, for the owner to see before consenting."""
-        return self._serving().consents.by_code(request.code).describe(self._roster().free_name)
+        return self._serving().consents.by_code(request.code).describe(self._roster.free_name)
 
     @operation(Front.OWNER)
     async def web_consent(self, call: Call, request: Consent) -> ConnectorInfo:
@@ -102,8 +103,7 @@ class WebAdmin:
 
     @operation(Front.OWNER)
     async def web_token(self, call: Call, request: NamedConnector) -> Token:
-        async with self._changing:
-            return await self._roster().print_token(request.name)
+        return await self._core.background.to_the_end(self._print_token(request.name))
 
     @operation(Front.OWNER)
     async def web_revoke(self, call: Call, request: NamedConnector) -> ConnectorInfo:
@@ -155,8 +155,9 @@ class WebAdmin:
         def load() -> AbstractAsyncContextManager["Site"]:
             from kithnet.web.site import open_site  # With the SDK, a second's work that sessions must not wait for.
 
-            return open_site(self._core, self._index, self._news_for, plan)
+            return open_site(self._core, self._index, self._news_for, tokens, plan)
 
+        tokens = self._roster.tokens
         self._site = await self._open.enter_async_context(await asyncio.to_thread(load))
         return self._site
 
@@ -171,11 +172,15 @@ class WebAdmin:
         if plan:
             await self._core.store.execute("INSERT INTO web VALUES (?)", plan.model_dump_json())
 
+    async def _print_token(self, name: str) -> Token:
+        async with self._changing:
+            return await self._roster.print_token(name)
+
     async def _consent(self, call: Call, request: Consent) -> Connector:
         async with self._changing:
             consents = self._serving().consents
             asking = consents.by_code(request.code)
-            connector = await self._roster().admit(call, asking, request)
+            connector = await self._roster.admit(call, asking, request)
             consents.approve(asking, connector)
             return connector
 
@@ -186,14 +191,15 @@ class WebAdmin:
 
     def _waiting(self) -> list[Waiting]:
         waiting = self._site.consents.waiting() if self._site else []
-        return [each.describe(self._roster().free_name) for each in waiting]
+        return [each.describe(self._roster.free_name) for each in waiting]
 
     async def _info(self, call: Call, connector: Connector) -> ConnectorInfo:
-        for described in await self._roster().describe(call, self._site.address.resource if self._site else None):
+        for described in await self._roster.describe(call, self._site.address.resource if self._site else None):
             if described.name == connector.label:
                 return described
         raise Invalid(f"{connector.label} was revoked meanwhile.")
 
+    @cached_property
     def _roster(self) -> "Roster":
         from kithnet.web.roster import Roster
 

@@ -12,10 +12,12 @@ from kithnet.activity import Activity
 from kithnet.errors import KithnetError
 from kithnet.text import one_line
 from kithnet.web.address import MCP_PATH, RESOURCE_METADATA_PATH, Address
+from kithnet.web.bodies import replaying
+from kithnet.web.guests import Guest, Guests
 from kithnet.web.oauth import OAuth, refusal, too_many
 from kithnet.web.pace import Pace
 from kithnet.web.provider import Provider
-from kithnet.web.tools import Guest, WebTools
+from kithnet.web.tools import WebTools
 
 MAX_CALL_BYTES = 8 << 20  # A prompt of 1 MB, however it is escaped.
 MAX_OAUTH_BYTES = 16 << 10
@@ -37,10 +39,13 @@ class Turned(Exception):
 
 
 class Door:
-    def __init__(self, address: Address, provider: Provider, oauth: OAuth, tools: WebTools, activity: Activity) -> None:
+    def __init__(
+        self, address: Address, provider: Provider, oauth: OAuth, guests: Guests, tools: WebTools, activity: Activity
+    ) -> None:
         self._address = address
         self._provider = provider
         self._oauth = oauth
+        self._guests = guests
         self._tools = tools
         self._activity = activity
         self._logged = Pace(LOGGED_PER_HOUR, 3600)
@@ -88,7 +93,7 @@ class Door:
         if endpoint.pace and not endpoint.pace.take(source := _source(request)):
             self._log(f"too many web requests for {request.scope['path']}")
             raise Turned(too_many(endpoint.pace.wait(source)))
-        receive = await _read_ahead(request, MAX_OAUTH_BYTES)
+        receive = replaying(request, await _read_body(request, MAX_OAUTH_BYTES))
         response = await endpoint.handle(Request(request.scope, receive))
         await response(request.scope, receive, send)
 
@@ -101,7 +106,7 @@ class Door:
             request.scope["headers"] = [*request.scope["headers"], (b"accept", b"*/*")]
         guest.in_flight += 1
         try:
-            await self._tools.handle(guest, request.scope, await _read_ahead(request, MAX_CALL_BYTES), send)
+            await self._tools.handle(guest, request, await _read_body(request, MAX_CALL_BYTES), send)
         finally:
             guest.in_flight -= 1
 
@@ -109,7 +114,7 @@ class Door:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         shown = scheme.lower() == "bearer"
         access = await self._provider.load_access_token(token.strip()) if shown else None
-        if access and (guest := self._tools.guests.get(access.subject)):
+        if access and (guest := self._guests.get(access.subject)):
             return guest
         if shown:
             self._log("a web request with an unknown, expired or revoked token was refused")
@@ -132,23 +137,19 @@ def _source(request: Request) -> str:
     return ",".join(request.headers.getlist("x-forwarded-for")).rpartition(",")[2].strip()[:64]
 
 
-async def _read_ahead(request: Request, limit: int) -> Receive:
-    """Read the body, within the limits, and return a channel that gives it again."""
-    too_large = Turned(refusal(413, "invalid_request", f"The body is over the limit of {limit:,} bytes."))
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise Turned(refusal(413, "invalid_request", f"The body is over the limit of {limit:,} bytes."))
+
+
+async def _read_body(request: Request, limit: int) -> bytes:
+    _check_size(int(request.headers.get("content-length", 0)), limit)
     body = bytearray()
     try:
         async with asyncio.timeout(BODY_SECONDS):
             async for chunk in request.stream():
                 body += chunk
-                if len(body) > limit:
-                    raise too_large
+                _check_size(len(body), limit)
     except TimeoutError:
         raise Turned(refusal(408, "invalid_request", "The body did not arrive in time.")) from None
-    unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
-
-    async def receive() -> Message:
-        return unread.pop() if unread else await request.receive()
-
-    return receive
+    return bytes(body)

@@ -70,11 +70,11 @@ class Access(AccessToken):
 
 
 class Provider(OAuthAuthorizationServerProvider[Code, Refresh, Access]):
-    def __init__(self, core: Core, address: Address, consents: Consents) -> None:
+    def __init__(self, core: Core, address: Address, consents: Consents, tokens: Tokens) -> None:
         self._core = core
         self._address = address
         self._consents = consents
-        self._tokens = Tokens(core.store)
+        self._tokens = tokens
         self._codes: dict[str, Code] = {}
 
     async def get_client(self, client_id: str) -> Client | None:
@@ -171,6 +171,7 @@ class Provider(OAuthAuthorizationServerProvider[Code, Refresh, Access]):
             return None
         if time.time() - (held.used_at or 0) > USE_NOTED_EVERY_SECONDS:
             await self._tokens.note_use(held.connector)
+            return await self.load_access_token(token)  # It may have been replaced meanwhile.
         return Access(token=token, client_id=held.client or "", scopes=[], subject=held.connector)
 
     async def revoke_token(self, token: Access | Refresh) -> None:

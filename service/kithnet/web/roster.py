@@ -15,21 +15,24 @@ from kithnet.web.tokens import Tokens
 if TYPE_CHECKING:
     from kithnet.web.consents import Asking
 
+UNNAMED = "web-client"  # Also for a name without a Latin letter or a digit.
+
 
 class Roster:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._tokens = Tokens(core.store)
+        self.tokens = Tokens(core.store, core.connectors)
 
     def free_name(self, claimed: str) -> str:
         taken = [*self._reserved(), *(each.label for each in self._core.connectors)]
-        return distinct(device_name(claimed)[:48].lower(), taken)
+        name = device_name(claimed)
+        return distinct(UNNAMED if name == device_name("") else name[:48].lower(), taken)
 
     async def print_token(self, name: str) -> Token:
         known = self._core.connectors.find(name)
         connector = known or await self._add(name)
-        await self._tokens.reassign(connector.key, client=None, returns_to=None)
-        token = await self._tokens.lasting(connector.key)
+        await self._hand_over(connector, client=None, returns_to=None)
+        token = await self.tokens.lasting(connector.key)
         self._core.activity.record("owner", "made a web token", caller=connector.label)
         return Token(name=connector.label, token=token, replaced=known is not None)
 
@@ -42,7 +45,7 @@ class Roster:
         connector = known or await self._add(name)
         try:
             # First, so that the last holder never has what is meant for the new one, even if a share fails.
-            await self._tokens.reassign(connector.key, client=asking.client_id, returns_to=asking.returns_to)
+            await self._hand_over(connector, client=asking.client_id, returns_to=asking.returns_to)
             for operation, shares in (("share", consent.projects), ("share_server", consent.servers)):
                 for share in shares:
                     await self._as_owner(call, operation, caller=connector.label, **share.model_dump())
@@ -62,7 +65,7 @@ class Roster:
             return []
         today = datetime.date.today().isoformat()
         spent = dict(await core.store.execute("SELECT account, usd FROM spending WHERE day = ?", today))
-        signed_in = await self._tokens.holders(resource)
+        signed_in = await self.tokens.holders(resource)
         server_grants = [grant for server in (await self._as_owner(call, "servers")).servers for grant in server.grants]
         return [
             ConnectorInfo(
@@ -86,6 +89,11 @@ class Roster:
 
     async def _as_owner(self, call: Call, operation: str, **arguments: object) -> Any:
         return await self._core.dispatcher.run(Front.OWNER, operation, arguments, call)
+
+    async def _hand_over(self, connector: Connector, *, client: str | None, returns_to: str | None) -> None:
+        await self.tokens.reassign(connector.key, client=client, returns_to=returns_to)
+        for listener in self._core.connectors.on_handover:
+            listener(connector)
 
     async def _add(self, name: str) -> Connector:
         if fold(name) in map(fold, self._reserved()):

@@ -4,10 +4,13 @@ import hashlib
 import secrets
 import sqlite3
 import time
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import Literal, NamedTuple, TypeVar
 
+from kithnet.connectors import Connectors
 from kithnet.store import Store
 
+T = TypeVar("T")
 ACCESS_SECONDS = 3600
 REFRESH_SECONDS = 30 * 86400
 KEPT_PER_CONNECTOR = 2000
@@ -27,6 +30,7 @@ class Held(NamedTuple):
     kind: Kind
     resource: str | None
     used_at: float | None
+    expires_at: float | None
 
 
 class Pair(NamedTuple):
@@ -35,17 +39,18 @@ class Pair(NamedTuple):
 
 
 class Tokens:
-    def __init__(self, store: Store) -> None:
+    """What was found is remembered until the next write, so all writes to a connector's tokens must go through here."""
+
+    def __init__(self, store: Store, connectors: Connectors) -> None:
         self._store = store
+        self._connectors = connectors
+        self._found: dict[str, Held] = {}
 
     async def find(self, token: str) -> Held | None:
-        """Read each time, so that there is no cache for a revoked token to live on in."""
-        rows = await self._store.execute(
-            f"SELECT {', '.join(Held._fields)} FROM web_tokens JOIN connectors ON key = connector "
-            f"WHERE digest = ? AND {_LIVE}",
-            *(digest(token), time.time()),
-        )
-        return Held(*rows[0]) if rows else None
+        wanted = digest(token)
+        held = self._found.get(wanted) or await self._read(wanted)
+        live = held and (held.expires_at is None or held.expires_at > time.time())
+        return held if held and live and self._connectors.get(held.connector) else None
 
     async def holders(self, resource: str | None) -> set[str]:
         sql = f"SELECT connector FROM web_tokens WHERE kind != 'spent' AND {_LIVE} AND coalesce(resource = ?, TRUE)"
@@ -79,19 +84,39 @@ class Tokens:
             )
             return pair
 
-        return await self._store.transact(store)
+        return await self._write(store)
 
     async def end(self, connector: str) -> None:
-        await self._store.execute("DELETE FROM web_tokens WHERE connector = ?", connector)
+        await self._execute("DELETE FROM web_tokens WHERE connector = ?", connector)
 
     async def reassign(self, connector: str, *, client: str | None, returns_to: str | None) -> None:
         """Hand the connector to a new holder. The last one's tokens end."""
         sql = "UPDATE connectors SET client = ?, returns_to = ?, used_at = NULL WHERE key = ?"
-        await self._store.execute(sql, client, returns_to, connector)
+        await self._execute(sql, client, returns_to, connector)
         await self.end(connector)
 
     async def note_use(self, connector: str) -> None:
-        await self._store.execute("UPDATE connectors SET used_at = ? WHERE key = ?", time.time(), connector)
+        await self._execute("UPDATE connectors SET used_at = ? WHERE key = ?", time.time(), connector)
+
+    async def _read(self, wanted: str) -> Held | None:
+        def read(connection: sqlite3.Connection) -> Held | None:
+            sql = (
+                f"SELECT {', '.join(Held._fields)} FROM web_tokens JOIN connectors ON key = connector WHERE digest = ?"
+            )
+            row = connection.execute(sql, (wanted,)).fetchone()
+            return Held(*row) if row else None
+
+        def remember(held: Held | None) -> None:
+            if held:
+                self._found[wanted] = held
+
+        return await self._store.transact(read, then=remember)
+
+    async def _execute(self, sql: str, *parameters: object) -> None:
+        await self._write(lambda connection: connection.execute(sql, parameters).close())
+
+    async def _write(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        return await self._store.transact(work, then=lambda _: self._found.clear())
 
 
 def _new() -> str:
