@@ -54,6 +54,7 @@ class Hosting:
         self._running = RunningCalls()
         servers.changed.listen(self._running.end_revoked)
         servers.changed.listen(self._stop_unwanted)
+        core.connectors.on_handover.append(lambda connector: self._stop_copies_of(connector.key))
 
     def pool(self, server: Server) -> Pool:
         if server not in self._pools:
@@ -175,6 +176,10 @@ class Hosting:
             pool.keep_only(partial(self._may_run, server))
             if not self._is_hosted(server):
                 del self._pools[server]
+
+    def _stop_copies_of(self, tenant: str) -> None:
+        for pool in self._pools.values():
+            pool.keep_only(lambda each: each != tenant)
 
     def _is_hosted(self, server: Server) -> bool:
         return self._servers.find(server.name) is server
