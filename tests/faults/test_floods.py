@@ -14,6 +14,7 @@ import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from kithnet.control import Control
 from kithnet.fronts.loopback import BACKLOG
 from kithnet.link.entrance import HANDSHAKE_SECONDS, WAITING_IN_ALL, WAITING_PER_HOST
 from kithnet.names import HostPort
@@ -142,6 +143,13 @@ def test_noise_on_the_port_leaves_nothing_behind(desk, connect):
             connection.recv(1)
     eventually(lambda: hub.num_fds() <= descriptors)
     assert hub.memory_info().rss - before < 60 * MB
+
+
+def test_a_low_limit_on_open_files_does_not_bound_the_connections(machine):
+    desk = machine("desk", prefix=["prlimit", "--nofile=64:1024"]).start()
+    with contextlib.ExitStack() as cleanup:
+        controls = [cleanup.enter_context(Control.attach(desk.home)) for _ in range(100)]
+        assert all(control.call("status")["running"] for control in controls)
 
 
 def test_connections_without_a_cookie_are_capped_and_sessions_go_on(desk, connect):

@@ -11,6 +11,7 @@ from kithnet.hub.lock import try_lock
 from kithnet.paths import Home
 
 LOG_BYTES = 1 << 20
+OPEN_FILES = 10_240  # The most that macOS grants. It starts a program with 256, fewer than the sessions may need.
 
 
 def host(home: Home, on_ready: Callable[[], object]) -> bool:
@@ -39,6 +40,13 @@ def _prepare(home: Home) -> None:
     if sys.platform == "win32":
         # Windows looks for a program in the working folder first, and that may be someone's project.
         os.chdir(home.folder)
+    else:
+        import resource
+
+        allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if ceiling == resource.RLIM_INFINITY else min(OPEN_FILES, ceiling)
+        if 0 <= allowed < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, ceiling))
     remove_tree(home.scratch)
     os.makedirs(home.scratch, mode=0o700, exist_ok=True)
     os.close(os.open(home.log, os.O_CREAT | os.O_WRONLY, 0o600))

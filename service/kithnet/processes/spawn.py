@@ -36,9 +36,16 @@ class _Process(asyncio.SubprocessTransport):
         self, child: asyncio.SubprocessProtocol, command: Sequence[str], cwd: str, env: Mapping[str, str]
     ) -> None:
         super().__init__()
-        pipe = subprocess.PIPE
         self._popen = subprocess.Popen(
-            command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=env, start_new_session=True
+            command,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=cwd,
+            env=env,
+            start_new_session=True,
+            creationflags=NO_WINDOW,
         )
         self._child = child
         self._loop = asyncio.get_running_loop()
