@@ -1,109 +1,91 @@
-"""Reading, finding and searching, on a large tree of real code and on a small one; and a job's start."""
+"""Reading, finding and searching beside the peers, on a large tree of real code and on a small one; and jobs there."""
 
 import asyncio
 import os
-import subprocess
-import sysconfig
-from collections.abc import AsyncIterator, Iterator
-from pathlib import Path
+import statistics
+import time
+from collections.abc import AsyncIterator
+from functools import partial
 
-from benchmarks.harness import Mcp, Row, machines, medians, ms, run
-from benchmarks.peers import filesystem_client, server_filesystem
-from benchmarks.talk import INSTANT, job_ms
-from tests.support.machines import BIN, Machine, script
-from tests.support.repos import repository, write
+from benchmarks import inputs
+from benchmarks.clients import Caller, Mcp, kithnet, output
+from benchmarks.harness import Part, main
+from benchmarks.hubs import instant_claude, machines
+from benchmarks.peers import FILESYSTEM, filesystem_client, server_filesystem
+from benchmarks.rows import Faster, Figure, Limit, Row, ms
+from benchmarks.timing import Operation, medians, since, timed
+from tests.support.machines import Machine
 
 LITERAL, REGEX, GLOB = "get_running_loop", r"def \w+_handler\(", "*queue*.py"
+SAMPLE = "queue_sample.py"
+SMALL, LARGE = 300, int(os.environ.get("KITHNET_BENCHMARK_FILES", "33000"))
 
 
-def _sources() -> Iterator[tuple[str, bytes]]:
-    """This Python's standard library and installed packages."""
-    for name in ("stdlib", "purelib"):
-        top = sysconfig.get_path(name)
-        for folder, folders, files in os.walk(top):
-            folders[:] = sorted(set(folders) - {"__pycache__", "site-packages"})
-            for file in sorted(files):
-                path = Path(folder, file)
-                if not file.startswith(".") and path.is_file() and path.stat().st_size < 100_000:
-                    yield f"{name}/{path.relative_to(top)}", path.read_bytes()
+async def _finds(operation: Operation, wanted: str) -> None:
+    assert wanted in (text := str(await operation())), text[:500]
 
 
-def _tree(machine: Machine, name: str, count: int) -> Path:
-    sources = list(_sources())
-    stride = max(1, len(sources) // count)
-    for number in range(count):
-        copy, index = divmod(number * stride, len(sources))
-        write(machine.folder / name, {f"{copy}/{sources[index][0]}": sources[index][1]})
-    folder = repository(
-        machine.folder / name, {"sample.txt": "A line of a file that is eleven kilobytes long.\n" * 230}
-    )
-    machine.call("add", path=str(folder))
-    return folder
+async def _jobs(session: Caller, project: str) -> list[float]:
+    """To the handle, and to the result."""
+    taken = []
+    for _ in range(3):
+        began = time.perf_counter()
+        started, handle = await session.call("run_claude_code", project=project, prompt="Go"), since(began)
+        await session.outcome(started)
+        taken.append((handle, since(began)))
+    return [statistics.median(samples) for samples in zip(*taken, strict=True)]
 
 
-async def _output(*command: object, cwd: Path, env: dict[str, str]) -> None:
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
-    await (await asyncio.create_subprocess_exec(*map(str, command), cwd=cwd, env=env, **pipes)).communicate()
-
-
-async def _rows(desk: Machine, laptop: Machine, name: str, count: int) -> AsyncIterator[Row]:
-    folder, size, large = _tree(desk, name, count), f"{count:,} files", count > 10_000
+async def _rows(desk: Machine, laptop: Machine, count: int) -> AsyncIterator[Row]:
+    name, size, large = f"tree-{count}", f"{count:,} files", count == LARGE
+    extra = {SAMPLE: inputs.code(11_000), "events.py": inputs.code(80_000)}
+    folder = inputs.project(desk, name, count, extra)
     local, remote, peer = await Mcp.shim(desk), await Mcp.shim(laptop), await filesystem_client(desk, folder)
+    ripgrep = partial(output, desk, "rg", cwd=folder)
 
-    def both(tool: str, **arguments: object) -> list:
-        return [lambda each=each: each.call(tool, project=name, **arguments) for each in (local, remote)]
+    def both(tool: str, **arguments: object) -> list[Operation]:
+        return [partial(each.call, tool, project=name, **arguments) for each in (local, remote)]
 
-    def ripgrep(*words: str) -> object:
-        return lambda: _output("rg", *words, ".", cwd=folder, env=desk.env)
+    async def race(wanted: str, *operations: Operation, rounds: int) -> list[float]:
+        checked = (partial(_finds, operation, wanted) for operation in operations)
+        return await medians(*checked, rounds=rounds, warm_up=max(1, rounds // 10))
 
-    (first,) = await medians(both("find_files", pattern=GLOB)[0], rounds=1, warm_up=0)
-    yield Row(f"first `find_files`, {size}", ms(first))
-    theirs = [lambda: peer.call("search_files", path=str(folder), pattern=f"**/{GLOB}"), ripgrep("--files", "-g", GLOB)]
-    here, there, slow, quick = await medians(*both("find_files", pattern=GLOB), *theirs, rounds=5, warm_up=1)
-    goal = ("30x server-filesystem", there * 30 <= slow) if large else ()
-    yield Row(
-        f"`find_files`, {size}", f"{ms(here)}; {ms(there)}", f"server-filesystem {ms(slow)}; ripgrep {ms(quick)}", *goal
-    )
+    def row(work: str, ours: list[float], peers: list[Figure], target: Faster) -> Row:
+        return Row(f"{work}, {size}", ms(*ours), peers, target if large else None, charted=large)
+
+    finding = both("find_files", pattern=GLOB)
+    yield Row(f"the first `find_files`, {size}", ms(await timed(finding[0])))
+    theirs = partial(peer.call, "search_files", path=str(folder), pattern=f"**/{GLOB}")
+    *ours, slow, quick = await race(SAMPLE, *finding, theirs, partial(ripgrep, "--files", "-g", GLOB, "."), rounds=5)
+    yield row("`find_files`", ours, [Figure(slow, name=FILESYSTEM), Figure(quick, name="ripgrep")], Faster(30))
     for kind, pattern, flags in (("literal", LITERAL, ["-F"]), ("regex", REGEX, [])):
-        ours = both("search_code", pattern=pattern, regex=not flags)
-        here, there, quick = await medians(*ours, ripgrep("-n", "-i", *flags, pattern), rounds=9)
-        goal = ("within 1.5x", there <= quick * 1.5) if large else ()
-        yield Row(f"`search_code`, {kind}, {size}", f"{ms(here)}; {ms(there)}", f"ripgrep {ms(quick)}", *goal)
-    theirs = [lambda: peer.call("read_text_file", path=str(folder / "sample.txt"))]
-    here, there, slow = await medians(*both("read_file", path="sample.txt"), *theirs, rounds=1000, warm_up=100)
-    yield Row(
-        f"`read_file`, 11 KB, {size}",
-        f"{ms(here)}; {ms(there)}",
-        f"server-filesystem {ms(slow)}",
-        "no slower, locally",
-        here <= slow,
-    )
-    write(folder, {"sample.txt": "Changed.\n", "module.py": Path(asyncio.tasks.__file__).read_bytes()})
-    for tool, arguments in (("get_changes", {}), ("get_file_outline", {"path": "module.py"})):
-        here, there = await medians(*both(tool, **arguments), rounds=7)
-        yield Row(f"`{tool}`, {size}", f"{ms(here)}; {ms(there)}")
-    (command,) = await medians(
-        lambda: _output(BIN / "kithnet", "search", LITERAL, "--in", name, cwd=folder, env=desk.env), rounds=7
-    )
-    yield Row(f"`kithnet search`, {size}", ms(command))
+        searching = both("search_code", pattern=pattern, regex=not flags)
+        *ours, quick = await race(".py:", *searching, partial(ripgrep, "-n", "-i", *flags, pattern, "."), rounds=9)
+        yield row(f"`search_code`, {kind}", ours, [Figure(quick, name="ripgrep")], Faster(1 / 1.5))
+    if large:
+        theirs = partial(peer.call, "read_text_file", path=str(folder / SAMPLE))
+        *ours, slow = await race("import", *both("read_file", path=SAMPLE), theirs, rounds=1000)
+        for where, taken in zip(("the same device", "another device"), ours, strict=True):
+            work = f"`read_file`, 11 KB, on {where}"
+            yield Row(work, ms(taken), [Figure(slow, name=FILESYSTEM)], Faster(1), charted=True)
+        command = partial(kithnet, desk, "search", LITERAL, "--in", name)
+        yield Row(f"`kithnet search`, {size}", ms(*await race(".py:", command, rounds=5)))
     desk.share(name, "mine", "run")
-    handle, whole = await job_ms(remote, name, rounds=3)
-    yield Row(f"job handle from another device, {size}", ms(handle), "", "10 ms", handle < 10)
-    yield Row(f"whole job with an instant CLI, {size}", ms(whole))
-    await asyncio.gather(local.close(), remote.close(), peer.close())
+    handle, whole = await _jobs(remote, name)
+    yield Row(f"a job's handle from another device, {size}", ms(handle), target=Limit(10))
+    yield Row(f"a whole job, with its worktree, {size}", ms(whole))
+    await asyncio.gather(local.aclose(), remote.aclose(), peer.aclose())
 
 
 async def files() -> AsyncIterator[Row]:
-    """Where Kithnet has two figures, they are for the same device and for another."""
     with machines("desk", "laptop") as (desk, laptop):
-        script(desk.folder / "claude", INSTANT)
-        for name, count in (("small", 300), ("large", int(os.environ.get("KITHNET_BENCHMARK_FILES", "33000")))):
-            async for row in _rows(desk, laptop, name, count):
+        instant_claude(desk)
+        for count in (LARGE, SMALL):
+            async for row in _rows(desk, laptop, count):
                 yield row
 
 
-BENCHMARKS = (files,)
+PART = Part("files", [files], [server_filesystem])
 
 if __name__ == "__main__":
-    server_filesystem()
-    run(*BENCHMARKS)
+    main(PART)

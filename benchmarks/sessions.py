@@ -3,101 +3,103 @@
 import asyncio
 import json
 import statistics
-import time
 from collections.abc import AsyncIterator
+from functools import partial
+from pathlib import Path
 
-import psutil
-
-from benchmarks.harness import Mcp, Row, machines, medians, ms, run
-from benchmarks.peers import filesystem_client, server_filesystem
-from tests.support.machines import BIN
+from benchmarks.clients import Mcp, kithnet
+from benchmarks.harness import Part, main
+from benchmarks.hubs import cpu_seconds, machines, processes, pss_mib
+from benchmarks.peers import FILESYSTEM, claude_peers, cross_project, filesystem_client, server_filesystem
+from benchmarks.rows import Faster, Figure, Limit, Row, ms
+from benchmarks.timing import medians
+from tests.support.machines import Machine
 from tests.support.waiting import eventually
 
 IDLE_SECONDS = 20
+MEMORY_PEER, MEMORY_LIMIT = claude_peers(188, "MiB"), Limit(130)
 
 
-def _pss(processes: list[psutil.Process]) -> float:
-    return sum(process.memory_full_info().pss for process in processes) / 2**20
+async def spawning(desk: Machine, api: Path, target: Faster) -> AsyncIterator[Row]:
+    opened: list[Mcp] = []
+
+    async def ours() -> None:
+        opened.append(await Mcp.shim(desk, api))
+
+    async def theirs() -> None:
+        opened.append(await filesystem_client(desk, api))
+
+    shim, peer = await medians(ours, theirs, rounds=15)
+    peers = [Figure(peer, name=FILESYSTEM), claude_peers(159)]
+    yield Row("spawn to `tools/list`, hub running", ms(shim), peers, target, charted=True)
+    size, peer = (len(json.dumps(each.tools, separators=(",", ":"))) for each in opened[:2])
+    work = f"the list of {len(opened[0].tools['tools'])} tools"
+    yield Row(work, [Figure(size, "bytes")], [Figure(peer, "bytes", FILESYSTEM)], Limit(10_000), charted=True)
+    await asyncio.gather(*(client.aclose() for client in opened))
 
 
-def _cpu_seconds(processes: list[psutil.Process]) -> float:
-    # Linux's clock for another process's CPU time, which unlike /proc counts to the nanosecond.
-    return sum(time.clock_gettime((~process.pid << 3) | 2) for process in processes)
+async def ten_sessions(desk: Machine, api: Path) -> list[Mcp]:
+    sessions = [await Mcp.shim(desk, api) for _ in range(10)]
+    await asyncio.gather(*(session.call("read_file", project="api", path="README.md") for session in sessions))
+    return sessions
 
 
-async def start() -> AsyncIterator[Row]:
-    with machines("desk") as (desk,):
-        api, opened = desk.project("api"), []
-
-        async def ours() -> None:
-            opened.append(await Mcp.shim(desk, api))
-
-        async def theirs() -> None:
-            opened.append(await filesystem_client(desk, api))
-
-        async def command(*words: str) -> None:
-            process = await asyncio.create_subprocess_exec(BIN / "kithnet", *words, env=desk.env, stdout=-1)
-            await process.communicate()
-
-        shim, peer = await medians(ours, theirs, rounds=15)
-        yield Row("spawn to `tools/list`", ms(shim), f"server-filesystem {ms(peer)}", "5x", shim * 5 <= peer)
-        tools = opened[0].tools
-        size = len(json.dumps(tools, separators=(",", ":")))
-        yield Row(
-            f"tool list, {len(tools['tools'])} tools", f"{size:,} bytes", "12,983 bytes*", "10,000", size <= 10_000
-        )
-        await asyncio.gather(*(client.close() for client in opened))
-        status, helped = await medians(lambda: command("status"), lambda: command("--help"), rounds=9)
-        yield Row("`kithnet status`; `--help`", f"{ms(status)}; {ms(helped)}", "", "150 ms", max(status, helped) < 150)
+async def weighing(desk: Machine, api: Path, each_mib: float) -> AsyncIterator[Row]:
+    sessions = await ten_sessions(desk, api)
+    ten = pss_mib(processes(desk, sessions))
+    yield Row("ten sessions and the hub, PSS", [Figure(ten, "MiB")], [MEMORY_PEER], MEMORY_LIMIT, charted=True)
+    sessions += await ten_sessions(desk, api)
+    added = (pss_mib(processes(desk, sessions)) - ten) / 10
+    yield Row("each added session, PSS", [Figure(added, "MiB")], target=Limit(each_mib), charted=True)
+    await asyncio.gather(*(session.aclose() for session in sessions))
 
 
-async def resting() -> AsyncIterator[Row]:
-    with machines("desk", listen="127.0.0.1:0", discovery="true") as (desk,):
-        api, hub = desk.project("api"), psutil.Process(desk.pid)
-        sessions = [await Mcp.shim(desk, api) for _ in range(10)]
-        await asyncio.gather(*(session.call("read_file", project="api", path="README.md") for session in sessions))
-        processes = [hub, *hub.children(), *(psutil.Process(session.process.pid) for session in sessions)]
-        ten = _pss(processes)
-        yield Row("ten sessions and the hub, PSS", f"{ten:.0f} MiB", "188 MiB*", "130 MiB", ten <= 130)
-        more = [await Mcp.shim(desk, api) for _ in range(10)]
-        added = (_pss([*processes, *(psutil.Process(each.process.pid) for each in more)]) - ten) / 10
-        yield Row("each added session, PSS", f"{added:.1f} MiB", "", "5.5 MiB", added <= 5.5)
-        await asyncio.gather(*(session.close() for session in more))
-        with machines("laptop", discovery="true") as (laptop,):
-            desk.pair(laptop)
-            await asyncio.sleep(8)
-            before = _cpu_seconds(processes)
-            await asyncio.sleep(IDLE_SECONDS)
-            percent = (_cpu_seconds(processes) - before) / IDLE_SECONDS * 100
-            yield Row("idle, ten sessions and a device", f"{percent:.3f} %", "0.3 to 1.4 %*", "0.1 %", percent <= 0.1)
-            laptop.kill()
-            paired = _pss(processes)
-            yield Row("ten sessions and a paired hub, PSS", f"{paired:.0f} MiB", "188 MiB*", "130 MiB", paired <= 130)
-        await asyncio.gather(*(session.close() for session in sessions))
+async def alone() -> AsyncIterator[Row]:
+    with machines("desk", discovery="true") as (desk,):
+        api = desk.project("api")
+        for rows in (weighing(desk, api, 5.5), spawning(desk, api, Faster(5))):
+            async for row in rows:
+                yield row
+        commands = ("status", "--help")
+        taken = await medians(*(partial(kithnet, desk, command) for command in commands), rounds=9)
+        for command, median in zip(commands, taken, strict=True):
+            yield Row(f"`kithnet {command}`", ms(median), target=Limit(150))
 
 
-async def discovery() -> AsyncIterator[Row]:
-    """From a device's opening a new port to its being linked again: found, dialled and authenticated."""
+async def paired() -> AsyncIterator[Row]:
     with machines("desk", "laptop", discovery="true") as (desk, laptop):
-        taken = []
-        for _ in range(5):
-            laptop.restart().await_link(desk)
-            listening = [each for each in laptop.activity(kind="hub") if "listening" in each["detail"]][-1]["at"]
-            linked = eventually(
-                lambda since=listening: [
-                    e
-                    for e in laptop.activity(kind="connection")
-                    if e["at"] > since - 0.05 and e["detail"].startswith("connected")
-                ]
-            )
-            found = [each["at"] for each in desk.activity(kind="discovery")][-1]
-            taken.append((max(found, linked[-1]["at"]) - listening) * 1000)
-        median = statistics.median(taken)
-        yield Row("new device found and linked", ms(median), "790 ms*", "250 ms", median <= 250)
+        sessions = await ten_sessions(desk, desk.project("api"))
+        measured = processes(desk, sessions)
+        await asyncio.sleep(8)
+        before = cpu_seconds(measured)
+        await asyncio.sleep(IDLE_SECONDS)
+        idle = Figure((cpu_seconds(measured) - before) / IDLE_SECONDS * 100, "%")
+        peers = [cross_project(0.33, "%"), claude_peers(1.36, "%")]
+        yield Row("idle share of a core: ten sessions and a linked device", [idle], peers, Limit(0.1), charted=True)
+        laptop.kill()  # It would share the cost of the libraries.
+        memory = Figure(pss_mib(measured), "MiB")
+        yield Row("ten sessions and a paired hub, PSS", [memory], [MEMORY_PEER], MEMORY_LIMIT, charted=True)
+        await asyncio.gather(*(session.aclose() for session in sessions))
+        found = statistics.median(_found_ms(desk, laptop.restart() if turn else laptop.start()) for turn in range(5))
+        peers = [Figure(790, name="the best peer", recorded=True)]
+        yield Row("a device at a new address, found and linked", ms(found), peers, Limit(250), charted=True)
 
 
-BENCHMARKS = (start, resting, discovery)
+def _found_ms(desk: Machine, laptop: Machine) -> float:
+    """From a device's opening a new port to its being linked again: found, dialled and authenticated."""
+    laptop.await_link(desk)
+    listening = [each for each in laptop.activity(kind="hub") if "listening" in each["detail"]][-1]["at"]
+    linked = eventually(
+        lambda: [
+            each["at"]
+            for each in laptop.activity(kind="connection")
+            if each["at"] > listening - 0.05 and each["detail"].startswith("connected")
+        ]
+    )
+    return (max(desk.activity(kind="discovery")[-1]["at"], linked[-1]) - listening) * 1000
+
+
+PART = Part("sessions", [alone, paired], [server_filesystem])
 
 if __name__ == "__main__":
-    server_filesystem()
-    run(*BENCHMARKS)
+    main(PART)

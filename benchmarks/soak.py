@@ -14,9 +14,11 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.harness import Mcp, Row, machines, run
-from benchmarks.talk import INSTANT, NO_BUDGET
-from tests.support.machines import Machine, script
+from benchmarks.clients import Mcp
+from benchmarks.harness import Part, measure
+from benchmarks.hubs import UNLIMITED_WAKES, instant_claude, machines
+from benchmarks.rows import Figure, Limit, Row
+from tests.support.machines import Machine
 
 SESSIONS = 50
 CALLS_PER_SHIM = 60  # Sessions come and go, as what one leaves behind is the likeliest leak.
@@ -49,7 +51,7 @@ class User:
         while (wait := self._chance.uniform(0, 2 * pause)) < end - time.monotonic():
             await asyncio.sleep(wait)
             if self._chance.randrange(CALLS_PER_SHIM) == 0:
-                await self._session.close()
+                await self._session.aclose()
                 self._session = await self._open()
             tool, arguments = self._choose()
             await self._session.call(tool, **arguments)
@@ -57,7 +59,7 @@ class User:
 
     async def close(self) -> None:
         if self._session:
-            await self._session.close()
+            await self._session.aclose()
 
     async def _open(self) -> Mcp:
         return await Mcp.shim(self._machine, self._machine.folder / f"{self._machine.name}-app")
@@ -80,10 +82,10 @@ class User:
 
 
 async def soak(minutes: float = 10, pause: float = 2) -> AsyncIterator[Row]:
-    with machines("desk", "laptop", **NO_BUDGET) as both:
+    with machines("desk", "laptop", **UNLIMITED_WAKES) as both:
         for machine in both:
             machine.project(f"{machine.name}-app", FILES)
-            script(machine.folder / "claude", INSTANT)
+            instant_claude(machine)
         hubs = {machine.name: psutil.Process(machine.pid) for machine in both}
         users = [User(machine, number) for number, machine in zip(range(SESSIONS), itertools.cycle(both))]
         samples: dict[str, list[Footprint]] = {name: [] for name in hubs}
@@ -94,12 +96,12 @@ async def soak(minutes: float = 10, pause: float = 2) -> AsyncIterator[Row]:
                 samples[name].append(Footprint.of(hub))
         for user in users:
             await user.close()
-    yield Row(f"calls by {SESSIONS} sessions in {minutes:g} minutes", f"{sum(user.calls for user in users):,}")
+    yield Row(f"calls by {SESSIONS} sessions in {minutes:g} minutes", [Figure(sum(user.calls for user in users), "")])
     for name, taken in samples.items():
         for what, series, allowed in zip(Footprint._fields, zip(*taken, strict=True), (ALLOWED_MB, 0, 0), strict=True):
-            shown, target = " → ".join(f"{each:.4g}" for each in series), f"grows by at most {allowed:g}"
-            yield Row(f"{name}'s hub: {what}", shown, target=target, met=series[-1] - series[0] <= allowed)
+            yield Row(f"{name}'s hub: {what}, period by period", [Figure(each, "") for each in series])
+            yield Row("their growth", [Figure(series[-1] - series[0], "")], target=Limit(allowed))
 
 
 if __name__ == "__main__":
-    run(partial(soak, *map(float, sys.argv[1:])))
+    measure(Part("soak", [partial(soak, *map(float, sys.argv[1:]))]))
