@@ -51,7 +51,8 @@ def _bars(row: Row) -> Iterator[str]:
     figures = [row.worst, *row.peers]
     scale = BARS / max(row.bound, *(figure.value for figure in figures))
     yield _text(row.work.replace("`", ""), 0, 0, "title")
-    yield _text(f"{row.goal}: {'met' if row.met else 'missed'}", 0, LINE, "dim" if row.met else "missed")
+    verdict, look = ("met", "dim") if row.met else ("missed", "missed")
+    yield _text(f"Target {verdict}: {row.goal}", 0, LINE, look)
     for index, figure in enumerate(figures):
         top, look = LINE * (2 + index), "ours" if index == 0 else "recorded" if figure.recorded else "peer"
         yield _text(figure.name if index else "Kithnet", 0, top)

@@ -8,7 +8,7 @@ RATE = "/s"  # The one unit of which more is better.
 
 
 def number(value: float) -> str:
-    return f"{value:,.{0 if abs(value) >= 10 or value == round(value) else 1 if abs(value) >= 1 else 2}f}"
+    return f"{value:,.0f}" if abs(value) >= 10 else f"{value:.2g}"
 
 
 @dataclass(frozen=True)

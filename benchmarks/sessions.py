@@ -47,7 +47,7 @@ async def ten_sessions(desk: Machine, api: Path) -> list[Mcp]:
 async def weighing(desk: Machine, api: Path, each_mib: float) -> AsyncIterator[Row]:
     sessions = await ten_sessions(desk, api)
     ten = pss_mib(processes(desk, sessions))
-    yield Row("ten sessions and the hub, PSS", [Figure(ten, "MiB")], [MEMORY_PEER], MEMORY_LIMIT, charted=True)
+    yield Row("ten sessions and the hub, PSS", [Figure(ten, "MiB")], [MEMORY_PEER], MEMORY_LIMIT)
     sessions += await ten_sessions(desk, api)
     added = (pss_mib(processes(desk, sessions)) - ten) / 10
     yield Row("each added session, PSS", [Figure(added, "MiB")], target=Limit(each_mib), charted=True)

@@ -35,16 +35,19 @@ async def _notice_ms(sender: Mcp, machine: Machine) -> float:
         writer.close()
 
     async def sample() -> float:
-        await receiver.call("check_messages")
-        await asyncio.sleep(0.01)
+        assert notices.empty(), "A notice came that no message of this sample caused."
         began = time.perf_counter()
         await sender.call("send_message", to="api/reader", message="The schema has changed.")
-        return (await notices.get() - began) * 1000
+        taken = (await notices.get() - began) * 1000
+        await receiver.call("check_messages")
+        await asyncio.sleep(0.01)
+        return taken
 
     path = str(machine.folder / "inbox")
     async with await asyncio.start_unix_server(inbox, path):
         env = {"CLAUDE_CODE_MESSAGING_SOCKET": path, "KITHNET_SESSION_NAME": "reader"}
         receiver = await Mcp.shim(machine, machine.folder / "api", env)
+        await receiver.call("check_messages")
         (median,) = await in_turns(sample, rounds=200)
         await receiver.aclose()
     return median

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import re
+import secrets
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -57,10 +58,11 @@ class Workplace(Scene):
     async def fill_inbox(self, interface: str) -> Values:
         while "No unread messages" not in await self._check_messages(interface):
             pass
-        notes = (f"Note {number}. {inputs.prose(240)}" for number in range(self.values["unread"]))
+        batch = secrets.token_hex(2)
+        notes = (f"Note {batch}-{number}. {inputs.prose(240)}" for number in range(self.values["unread"]))
         sends = (self.colleague.call("send_message", to=ADDRESSES[interface], message=note) for note in notes)
         await asyncio.gather(*sends)
-        return {}
+        return {"batch": batch}
 
     async def drop_new_tasks(self, interface: str) -> Values:
         for path in self.machine.folder.glob("app/.agent/tasks/*paginate*"):
