@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from kithnet.code.excerpt import SNIFFED_BYTES, is_binary
 from kithnet.code.matching import by_glob
-from kithnet.errors import KithnetError, Unavailable
+from kithnet.errors import KithnetError
 from kithnet.paths import Home
 from kithnet.visible.git import git_environment, run_git
 from kithnet.visible.tree import Folder, Found, Listing, Tree
@@ -131,14 +131,8 @@ class SearchIndex:
 
     def _has_perl_regex(self) -> bool:
         environment = self.environment(self._git_dir, self._git_dir / "no-index")
-        try:
-            # A pattern with no special character would be searched as plain text, by any git.
-            run_git(["grep", "--no-index", "-P", "r.f", "HEAD"], self._git_dir, environment)
-        except Unavailable:
-            raise
-        except KithnetError:
-            return False
-        return True
+        # A pattern with no special character would be searched as plain text, by any git.
+        return bool(run_git(["grep", "--no-index", "-P", "r.f", "HEAD"], self._git_dir, environment, may_fail=True))
 
 
 def _size(path: str) -> int:

@@ -43,9 +43,10 @@ class Git:
     def attempt(self, *arguments: str) -> str:
         """Empty where git fails, as it does for a name that is not there."""
         try:
-            return self(*arguments)
+            output = run_git(list(arguments), self._folder, self._environment, seconds=SLOW_GIT_SECONDS, may_fail=True)
         except KithnetError:
             return ""
+        return os.fsdecode(output).strip()
 
 
 class Difference(NamedTuple):
@@ -74,7 +75,7 @@ def visible_paths(tree: Tree, prefix: str) -> list[str]:
 def write_tree(git: Git, top: Path, visible: list[str]) -> str:
     """Bring the index up to date for the visible files and those that are gone; other entries stay."""
     present = (entry[2:] for entry in git.listed("ls-files", "-z", "-t") if not entry.startswith("S"))
-    gone = [path for path in present if not os.path.islink(top / path) and not os.path.isfile(top / path)]
+    gone = [path for path in present if not os.path.isfile(whole := f"{top}/{path}") and not os.path.islink(whole)]
     git("update-index", "--force-remove", "-z", "--stdin", paths=gone)
     git("update-index", "--add", "--replace", "-z", "--stdin", paths=sorted(visible))
     return git("write-tree")

@@ -13,6 +13,7 @@ from kithnet.jobs.snapshots import Difference, Git, checkout_of, difference, pre
 from kithnet.paths import Home
 from kithnet.visible.checkouts import checkout_at
 from kithnet.visible.git import Repository
+from kithnet.visible.rules import folder_path, folders_above
 from kithnet.visible.secret_names import is_clutter
 from kithnet.visible.tree import Tree
 
@@ -102,9 +103,10 @@ class Worktree:
             git("checkout-index", "--all", "--index")
             visible = list(filter(self._is_inner, visible))
         owners_top = self._project.prefix.removesuffix(self._prefix)
-        for path in visible:
-            (self._top / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(owners_top + path, self._top / path, follow_symlinks=False)
+        for folder in {path.rpartition("/")[0] for path in visible}:
+            os.makedirs(self._top / folder, exist_ok=True)
+        for path in visible:  # As text: pathlib would take as long as the copying.
+            shutil.copy(owners_top + path, f"{self._top}/{path}", follow_symlinks=False)
         start = place.start or self._commit(git, visible, "Uncommitted work, as it was when the job started")
         place.start, place.base = start, self._with_inner(start, visible)
 
@@ -123,7 +125,7 @@ class Worktree:
     def _hidden_now(self, git: Git, visible: list[str]) -> list[str]:
         """The tracked files that the owner's rules hide. One that is merely not there is not hidden."""
         showing = set(visible)
-        folders = {path[:end] for path in visible for end, letter in enumerate(path) if letter == "/"}
+        folders = folders_above(visible)
         sparse = {entry[2:] for entry in self._owners.listed("ls-files", "-z", "-t") if entry.startswith("S")}
 
         def absent(path: str) -> bool:
@@ -168,12 +170,12 @@ class Worktree:
 
     def _holds_more_than(self, recorded: set[str]) -> bool:
         for folder, folders, files in os.walk(self._top):
-            place = Path(folder).relative_to(self._top)
-            if place.parts and ".git" in (*folders, *files):
+            place = folder_path(Path(folder)).removeprefix(folder_path(self._top))
+            if place and ".git" in (*folders, *files):
                 return True
-            links = [name for name in folders if os.path.islink(Path(folder, name))]
+            links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
             kept = [name for name in (*files, *links) if not is_clutter(name) and not name.endswith(_LITTER)]
-            if any((place / name).as_posix() not in recorded for name in kept):
+            if any(place + name not in recorded for name in kept):
                 return True
             folders[:] = [name for name in folders if not is_clutter(name) and not name.endswith(_LITTER)]
         return False

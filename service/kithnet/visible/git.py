@@ -67,6 +67,7 @@ def run_git(
     stdin: bytes = b"",
     *,
     seconds: float = GIT_SECONDS,
+    may_fail: bool = False,
 ) -> bytes:
     """Blocks until git ends; for commands whose output is no larger than the list of files."""
     try:
@@ -83,6 +84,8 @@ def run_git(
         raise missing_git() from error
     except subprocess.TimeoutExpired as error:
         raise Unavailable(f"git {arguments[0]} took over {seconds:.0f} seconds.") from error
+    if done.returncode and may_fail:
+        return b""
     if done.returncode:
         raise git_failed(arguments[0], done.stderr.decode(errors="replace"))
     return done.stdout

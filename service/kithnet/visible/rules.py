@@ -84,6 +84,12 @@ def folder_path(folder: Path) -> str:
     return folder.as_posix().rstrip("/") + "/"
 
 
+def folders_above(paths: Iterable[str]) -> set[str]:
+    """Of relative paths, at every depth."""
+    parents = {path[: path.rfind("/") + 1] for path in paths}
+    return {parent[:end] for parent in parents for end, letter in enumerate(parent) if letter == "/"}
+
+
 def _ignores(layers: Layers, path: str, is_folder: bool) -> bool:
     for start, file in layers:
         if (verdict := file.verdict(path[start:], is_folder)) is not None:

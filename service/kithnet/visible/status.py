@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from kithnet.names import composed, fold
 from kithnet.text import one_line, shown
 from kithnet.visible.git import Repository, Tracked, run_git
-from kithnet.visible.rules import KITHNET_IGNORE
+from kithnet.visible.rules import KITHNET_IGNORE, folders_above
 from kithnet.visible.stamps import Watch
 from kithnet.visible.tree import Folder, Listing, Tree
 
@@ -104,7 +104,7 @@ def _status(tree: Tree, listing: Listing, folders: list[Folder], report: Report)
         if fold(path.rpartition("/")[2]) == KITHNET_IGNORE and not os.path.lexists(tree.prefix + path)
     )
     # To git a path also means everything below it, as when a file has taken a folder's place.
-    parents = {path[:end] for path in changed for end, letter in enumerate(path) if letter == "/"}
+    parents = folders_above(changed)
     new = {path for path in visible if not changed[path] or path in parents}
     new.update(_untracked_files(tree, listing, folders))
     gone = (path for path in changed.keys() - visible - parents if changed[path] and not path.startswith(unruled))
