@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from kithnet import __version__, prerequisites
+from kithnet import __version__
+from kithnet.installation import prerequisites
 from tests.support.waiting import PATIENCE, eventually
 
 ROOT = Path(__file__).parents[1]

@@ -183,7 +183,7 @@ def make_way(home: Home) -> None:
 
 
 def explain_missing_git() -> KithnetError | None:
-    from kithnet.prerequisites import git_trouble
+    from kithnet.installation.prerequisites import git_trouble
 
     if trouble := git_trouble():
         say(f"\n{trouble}", fg="yellow")

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from kithnet.clients.probe import Probe
 from kithnet.commands import module_command
 from kithnet.control import Control, Json
 from kithnet.launch import stop_hub, take_control
-from kithnet.mcp_probe import Probe
 from kithnet.paths import Home
 from kithnet.processes.children import start_reaper
 from kithnet.processes.reaper import MARK_VARIABLE

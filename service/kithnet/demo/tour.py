@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 from typing import Literal
 
+from kithnet.clients.probe import Probe
 from kithnet.commands import module_command
 from kithnet.control import Json
 from kithnet.demo.stage import DemoDevice, two_devices
 from kithnet.errors import KithnetError
-from kithnet.mcp_probe import Probe
 from kithnet.paths import Home
 from kithnet.settings import Config
 

@@ -7,10 +7,10 @@ from functools import partial
 
 from kithnet.clients import Entry, Finding, State, survey
 from kithnet.clients.ledger import Ledger
+from kithnet.clients.probe import Probe
 from kithnet.doctor.checks import Check, Level, blocking, together
 from kithnet.doctor.hub import HubView
 from kithnet.errors import KithnetError
-from kithnet.mcp_probe import Probe
 from kithnet.processes.environment import child_environment
 from kithnet.text import counted, shown
 
