@@ -5,8 +5,6 @@ import shutil
 import subprocess
 import sys
 
-import pytest
-
 from tests.login.machines import script, write
 from tests.support.machines import BIN
 from tests.support.needs import need_programs
@@ -19,29 +17,9 @@ UNIT = ".config/systemd/user/kithnet.service"
 CURSOR = ".cursor/mcp.json"
 WINDSURF = ".codeium/windsurf/mcp_config.json"
 VSCODE = ".config/Code/User/mcp.json"
-LOGGED_IN = {"loggedIn": True, "apiProvider": "firstParty", "email": "zoe@example.com", "subscriptionType": "max"}
 # It knows the unit but declines to start it, so Kithnet starts the hub itself.
 SYSTEMCTL = 'case "$*" in *start*) exit 1;; *--value*) echo "$HOME/.config/systemd/user/$5";; esac'
 LOCK = "import secretstorage as s; s.get_default_collection(s.dbus_init()).lock()"
-
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the login services here are Linux's")
-
-
-@pytest.fixture
-def computer(machine):
-    """Makes machines whose PATH has only stand-ins, so that no client of the developer's counts as installed."""
-
-    def make(name="desk", *, systemd=False, env=None, **settings):
-        made = machine(name, **settings)
-        programs = made.folder / "bin"
-        script(programs / "systemctl", SYSTEMCTL if systemd else "exit 1")
-        script(programs / "loginctl", "echo Linger=yes")
-        (programs / "git").symlink_to(shutil.which("git"))
-        claude(made, f"echo '{json.dumps(LOGGED_IN)}'")
-        made.env |= {"PATH": str(programs), **(env or {})}
-        return made
-
-    return make
 
 
 def claude(machine, on_status, version="2.1.358"):

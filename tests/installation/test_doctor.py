@@ -19,7 +19,7 @@ from kithnet.login.machine import System
 from kithnet.paths import Home
 from kithnet.processes.children import Children
 from kithnet.settings import Settings
-from tests.login.computers import (
+from tests.installation.computers import (
     AUTOSTART,
     CURSOR,
     DESKTOP,
@@ -28,9 +28,7 @@ from tests.login.computers import (
     WINDSURF,
     Keyring,
     claude,
-    computer,
     install,
-    linux_only,
     make_key,
     run,
     with_entry,
@@ -40,8 +38,6 @@ from tests.support.machines import BIN
 from tests.support.needs import need_namespaces, real_claude
 from tests.support.waiting import eventually
 
-__all__ = ["computer"]
-pytestmark = linux_only
 LAN = {IPv4Interface("192.168.1.5/24"): "eth0"}
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from kithnet.control import Control
 from kithnet.errors import NotFound, Unavailable
-from tests.login.computers import (
+from tests.installation.computers import (
     AUTOSTART,
     CURSOR,
     DESKTOP,
@@ -19,10 +19,8 @@ from tests.login.computers import (
     VSCODE,
     WINDSURF,
     Keyring,
-    computer,
     entry,
     install,
-    linux_only,
     make_key,
     run,
     with_entry,
@@ -30,9 +28,6 @@ from tests.login.computers import (
 from tests.login.machines import files_under, script, write
 from tests.support.machines import BIN
 from tests.support.waiting import PATIENCE, eventually
-
-__all__ = ["computer"]
-pytestmark = linux_only
 
 
 @pytest.fixture
