@@ -16,8 +16,8 @@ from kithnet.cli.setup import (
 )
 from kithnet.clients import State, survey
 from kithnet.errors import KithnetError
+from kithnet.installation.tray_hosts import has_display
 from kithnet.paths import Home
-from kithnet.tray_hosts import has_display
 
 
 def run() -> None:
