@@ -14,7 +14,7 @@ from installer.frozen.running import PROGRAMS, end, running
 from installer.frozen.user_path import put_on_path
 from kithnet import clients, installation
 from kithnet.cli.output import complain, say
-from kithnet.cli.setup import show_report
+from kithnet.cli.reports import show_report
 from kithnet.clients.ledger import Ledger
 from kithnet.errors import KithnetError
 from kithnet.launch import stop_hub

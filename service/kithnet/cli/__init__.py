@@ -9,19 +9,43 @@ from typing import Annotated
 import typer
 
 from kithnet import __version__
-from kithnet.cli import devices, hub, jobs, messages, projects, servers, setup, use, web
+from kithnet.cli import (
+    approvals,
+    config,
+    demo,
+    devices,
+    doctor,
+    hub,
+    jobs,
+    messages,
+    projects,
+    servers,
+    serving,
+    setup,
+    tasks,
+    use,
+    web,
+)
+from kithnet.cli.arguments import folder
 from kithnet.cli.output import complain
 from kithnet.errors import KithnetError
 from kithnet.paths import HOME_VARIABLE
+from kithnet.text import shown
 
 COMMANDS: tuple[Callable[..., None], ...] = (
     *devices.COMMANDS,
     *projects.COMMANDS,
     *use.COMMANDS,
     *messages.COMMANDS,
+    tasks.tasks,
     *jobs.COMMANDS,
+    *approvals.COMMANDS,
+    serving.serve,
     *hub.COMMANDS,
+    config.config,
+    demo.demo,
     *setup.COMMANDS,
+    doctor.doctor,
 )
 
 
@@ -37,12 +61,12 @@ def run(default: Callable[[], None], *more: Callable[..., None]) -> None:
     @app.callback(invoke_without_command=True)
     def kithnet(
         context: typer.Context,
-        home: Annotated[str, typer.Option(metavar="FOLDER", help="Keep all settings and state in this folder.")] = "",
+        home: Annotated[str | None, typer.Option(metavar="FOLDER", help="Keep all settings and state here.")] = None,
         version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
     ) -> None:
         """Join your AI coding sessions across repositories and machines. With no command, run the app."""
-        if home:
-            os.environ[HOME_VARIABLE] = os.path.abspath(os.path.expanduser(home))
+        if home is not None:
+            os.environ[HOME_VARIABLE] = folder(home)
         if version:
             print(__version__)
             raise typer.Exit
@@ -50,7 +74,7 @@ def run(default: Callable[[], None], *more: Callable[..., None]) -> None:
             default()
 
     for command in (*COMMANDS, *more):
-        app.command(command.__name__.rstrip("_"))(command)
+        app.command()(command)
     app.add_typer(servers.group_of_commands, name="server")
     app.add_typer(web.group_of_commands, name="web")
     for stream in (sys.stdout, sys.stderr):
@@ -60,6 +84,11 @@ def run(default: Callable[[], None], *more: Callable[..., None]) -> None:
         app(_home_first(sys.argv[1:]), prog_name="kithnet")
     except KithnetError as error:
         complain(error)
+        sys.exit(1)
+    except OSError as error:
+        what = shown(str(error.filename)) if error.filename else "The command failed"
+        advice = "Check the path and its permissions, and that the disk has room."
+        complain(KithnetError(f"{what}: {error.strerror or error}.", advice))
         sys.exit(1)
 
 

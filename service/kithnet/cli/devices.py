@@ -5,10 +5,13 @@ from typing import Annotated
 
 import typer
 
-from kithnet.cli.output import AsJson, call, hint, say, say_json, table
+from kithnet.cli.arguments import AsJson
+from kithnet.cli.hub import call
+from kithnet.cli.output import hint, say, say_json, table
 from kithnet.control import Json
 from kithnet.errors import Invalid
 
+_IS_MINE = "is one of your own devices: it can read and ask every project that is added here."
 DeviceName = Annotated[str, typer.Argument(metavar="DEVICE")]
 
 
@@ -29,7 +32,7 @@ def pair(
         device = call("show_code", on_progress=_invite, mine=mine)
     say(f"Paired with {device['name']}.", fg="green")
     if mine:
-        say("It is one of your own devices: it can read and ask every project that is added here.")
+        say(f"It {_IS_MINE}")
     else:
         say("It reaches only what you share with it:")
         say(f"  kithnet share PROJECT --with {device['name']} --allow read,ask")
@@ -85,7 +88,7 @@ def trust(
     """Say whether a paired device is your own."""
     name = call("trust", device=device, mine=mine)["name"]
     if mine:
-        say(f"{name} is one of your own devices: it can read and ask every project that is added here.")
+        say(f"{name} {_IS_MINE}")
     else:
         say(f"{name} is someone else's device: it reaches only what you share with it.")
 

@@ -1,26 +1,25 @@
-"""Commands for the hub itself."""
+"""Calling the hub, and the commands for the hub itself."""
 
-import os
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from kithnet import __version__
-from kithnet.cli.output import AsJson, call, hint, say, say_json, styled, table
+from kithnet.cli.arguments import AsJson
+from kithnet.cli.output import say, say_json, styled
 from kithnet.control import Control, Json
-from kithnet.errors import Invalid, Unavailable
-from kithnet.hub.host import host
+from kithnet.errors import Unavailable
 from kithnet.hub.lock import is_held
 from kithnet.launch import stop_hub, take_control
 from kithnet.paths import Home
 
 
-def host_hub() -> None:
-    """Run the hub in the foreground, with no tray."""
-    if not host(Home(), lambda: say(f"Kithnet is running (pid {os.getpid()}). Ctrl-C ends it.", fg="green")):
-        say("Kithnet is already running.")
+def call(operation: str, /, **arguments: Any) -> Json:
+    """Run one operation in the hub, starting it if need be."""
+    with take_control(Home()) as control:
+        return control.call(operation, **arguments)
 
 
 def stop() -> None:
@@ -103,65 +102,4 @@ def _show_entry(entry: Json) -> None:
     typer.echo(f"{styled(moment, dim=True)} {kind} {styled(what)}{outcome}")
 
 
-def config(
-    words: Annotated[list[str] | None, typer.Argument(metavar="[get KEY | set KEY VALUE]")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show or change settings. An empty VALUE restores the default."""
-    from kithnet.settings import Config, known_key
-
-    home = Home()
-    match words or []:
-        case []:
-            values, _ = _in_force(home)
-            if as_json:
-                say_json(values)
-            else:
-                table(["SETTING", "VALUE"], [[key, _plain(value)] for key, value in values.items()])
-        case ["get", key]:
-            value = _in_force(home)[0][known_key(key)]
-            say_json(value) if as_json else say(_plain(value))
-        case ["set", key, value]:
-            Config(home).store(key, value)
-            values, overridden = _in_force(home)
-            say(f"{(key := known_key(key))} = {_plain(values[key])}")
-            if key in overridden:
-                hint(f"Your value is stored, but KITHNET_{key.upper()} in the environment overrides it.")
-        case _:
-            raise Invalid("Expected: kithnet config, kithnet config get KEY, or kithnet config set KEY VALUE")
-
-
-def _in_force(home: Home) -> tuple[Json, list[str]]:
-    """From the hub if it runs, for its environment counts. Settings that stop it can still be mended."""
-    from kithnet.settings import Config, overrides
-
-    if control := Control.attach(home):
-        with control:
-            settings = control.call("settings")
-        return settings["values"], settings["from_environment"]
-    return Config(home).current.model_dump(mode="json"), list(overrides())
-
-
-def _plain(value: Json) -> str:
-    if isinstance(value, list):
-        return ",".join(value)
-    return f"{value:g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def demo(
-    ask: Annotated[bool, typer.Option("--ask", help="Add a real question, on your Claude account.")] = False,
-) -> None:
-    """See Kithnet work between two throwaway devices."""
-    from kithnet.demo.tour import tour
-
-    def tell(voice: str, text: str) -> None:
-        if voice == "step":
-            say(f"\n{text}", bold=True)
-        else:
-            lines = (f"{'  ' if voice == 'command' else '    '}{line}" for line in text.split("\n"))
-            say("\n".join(lines), fg={"command": "cyan", "refusal": "yellow"}.get(voice))
-
-    tour(tell, ask=ask)
-
-
-COMMANDS = (stop, status, log, config, demo)
+COMMANDS = (stop, status, log)

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from kithnet.cli.output import AsJson, call, hint, prose, say, say_json, table
+from kithnet.cli.arguments import AsJson, prose
+from kithnet.cli.hub import call
+from kithnet.cli.output import hint, say, say_json, table
 from kithnet.text import ago, counted
 
 

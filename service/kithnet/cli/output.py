@@ -3,28 +3,15 @@
 import json
 import sys
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from kithnet.control import Json
 from kithnet.errors import KithnetError
-from kithnet.launch import take_control
-from kithnet.paths import Home
 from kithnet.text import printable
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def call(operation: str, /, **arguments: Any) -> Json:
-    """Run one operation in the hub, starting it if need be."""
-    with take_control(Home()) as control:
-        return control.call(operation, **arguments)
-
-
-def prose(words: list[str]) -> str:
-    """Text from the command line, or from stdin for a lone dash. The hub refuses what is too long."""
-    return sys.stdin.buffer.read(2 << 20).decode("utf-8-sig", "replace") if words == ["-"] else " ".join(words)
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def styled(text: str, **style: Any) -> str:
@@ -43,6 +30,11 @@ def complain(error: KithnetError) -> None:
     say(error.message, err=True, fg="red")
     if error.advice:
         say(error.advice, err=True)
+
+
+def say_diff(diff: str) -> None:
+    for line in diff.removesuffix("\n").split("\n"):
+        say(line.removesuffix("\r"), fg=_DIFF_COLOURS.get(line[:1]), bold=line.startswith("diff "))
 
 
 def say_json(value: Json, *, indent: int | None = 2) -> None:

@@ -1,16 +1,15 @@
 """Commands for this device's projects and who may use them."""
 
-import os
 import time
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
-from kithnet.cli.output import AsJson, call, hint, say, say_json, table
+from kithnet.cli.arguments import AsJson, ProjectName, With, folder
+from kithnet.cli.hub import call
+from kithnet.cli.output import hint, say, say_json, table
 from kithnet.control import Json
-
-ProjectName = Annotated[str, typer.Argument(metavar="PROJECT")]
-With = Annotated[str, typer.Option("--with", metavar="CALLER", help="A device, local, mine, or PROJECT@DEVICE.")]
 
 
 def add(
@@ -18,7 +17,7 @@ def add(
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Default: the folder's name.")] = None,
 ) -> None:
     """Add a folder as a project."""
-    project = call("add", path=os.path.abspath(os.path.expanduser(path)), name=name)
+    project = call("add", path=folder(path), name=name)
     say(f"Added {project['name']} ({project['path']}).", fg="green")
     hint("Sessions on this machine and on your own devices can now read it and ask it questions.")
     if project["grants"]:
@@ -59,7 +58,11 @@ def share(
     say(f"{access['project']} is shared with {_grant(access)}", fg="green")
     if "ask" in access["allow"]:
         hint("Questions run on this machine's Claude account, and an answer can quote any visible file.")
-    if {"run", "in_place"} & set(access["allow"]):
+    warn_of_jobs(access["allow"])
+
+
+def warn_of_jobs(allow: Iterable[str]) -> None:
+    if {"run", "in_place"} & set(allow):
         say("Allowing jobs amounts to letting that caller run code as you.", fg="yellow")
 
 

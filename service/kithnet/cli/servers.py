@@ -8,22 +8,21 @@ from typing import Annotated
 
 import typer
 
-from kithnet.cli.output import AsJson, call, hint, say, say_json, table
-from kithnet.cli.projects import With
+from kithnet.cli.arguments import AsJson, Name, With, Yes, folder, tool_names
+from kithnet.cli.hub import call
+from kithnet.cli.output import hint, say, say_json, table
 from kithnet.control import Json
 from kithnet.errors import Invalid
 from kithnet.text import counted, one_line
 
-ServerName = Annotated[str, typer.Argument(metavar="NAME")]
 ToolName = Annotated[str, typer.Argument(metavar="TOOL", help="As sessions call it: SERVER_TOOL.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 group_of_commands = typer.Typer(help="Host MCP servers, and share them.", no_args_is_help=True, rich_markup_mode=None)
 command = group_of_commands.command
 
 
 @command()
 def add(
-    name: ServerName,
+    name: Name,
     words: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="A stdio server.")] = None,
     url: Annotated[str, typer.Option("--url", metavar="URL", help="A Streamable HTTP server.")] = "",
     ollama: Annotated[bool, typer.Option("--ollama", help="The models of this machine's Ollama.")] = False,
@@ -39,7 +38,7 @@ def add(
     if ollama and not url and "OLLAMA_HOST" in os.environ:
         variables.setdefault("OLLAMA_HOST", os.environ["OLLAMA_HOST"])
     headers = dict(_pair(each, ":=", None) for each in header or [])
-    shell = {"folder": os.getcwd(), "search_path": os.environ.get("PATH", "")}
+    shell = {"folder": folder(os.curdir), "search_path": os.environ.get("PATH", "")}
     added = call(
         "add_server", name=name, command=words, url=url, ollama=ollama, env=variables, headers=headers, **shell
     )
@@ -118,7 +117,7 @@ def list_(
         say_json(servers)
     elif not servers:
         say("No servers are within reach. To host one: kithnet server add, or kithnet server import")
-    elif tools:
+    elif tools and any(server["tools"] for server in servers):
         table(["TOOL", "SERVER", "", "DESCRIPTION"], [_tool_row(each, it) for each in servers for it in each["tools"]])
     else:
         table(["SERVER", "HEALTH", "TOOLS", "SHARED WITH", "RUNS"], list(map(_server_row, servers)))
@@ -152,29 +151,26 @@ def _grant(grant: Json) -> str:
 
 
 @command()
-def remove(name: ServerName) -> None:
+def remove(name: Name) -> None:
     """Stop hosting a server, and delete its grants and secrets."""
     say(f"Removed {call('remove_server', server=name)['name']}.")
 
 
 @command()
 def share(
-    name: ServerName,
+    name: Name,
     caller: With,
     tools: Annotated[str | None, typer.Option(metavar="LIST", help="Only these, as a,b; or none.")] = None,
 ) -> None:
     """Let a caller use a server's tools."""
-    chosen = None if tools is None else re.findall(r"[^\s,]+", tools)
-    if chosen == []:
-        raise Invalid("--tools names no tool.", "Give a list such as a,b; or none; or leave it out for all.")
-    grant = call("share_server", server=name, caller=caller, tools=[] if chosen == ["none"] else chosen)
+    grant = call("share_server", server=name, caller=caller, tools=tool_names(tools))
     say(f"{grant['server']} is shared with {_grant(grant)}", fg="green")
     if grant["tools"] != []:
         hint("Its calls run on this machine, with your credentials for the server.")
 
 
 @command()
-def unshare(name: ServerName, caller: With) -> None:
+def unshare(name: Name, caller: With) -> None:
     """End a caller's grant on a server, and its running calls."""
     left = call("unshare_server", server=name, caller=caller)
     if left["tools"] == []:
@@ -212,7 +208,7 @@ def accept(
 
 @command()
 def group(
-    name: ServerName,
+    name: Name,
     devices: Annotated[list[str], typer.Argument(metavar="DEVICE...", help="Two or more; this one is local.")],
 ) -> None:
     """Say that servers of one name are interchangeable, so that calls fail over."""
@@ -224,7 +220,7 @@ def group(
 
 
 @command()
-def ungroup(name: ServerName) -> None:
+def ungroup(name: Name) -> None:
     """Keep servers of one name apart again."""
     call("group_servers", server=name, devices=[])
     say(f"The servers named {name} are apart again.")

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from kithnet.cli.output import AsJson, call, hint, prose, say, say_json, styled
-from kithnet.cli.projects import ProjectName
+from kithnet.cli.arguments import AsJson, ProjectName, prose
+from kithnet.cli.hub import call
+from kithnet.cli.output import hint, say, say_json, styled
 
 _HIT = re.compile(r"(.+?)(:\d+:|-\d+-)( .*)", re.DOTALL)
 

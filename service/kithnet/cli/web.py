@@ -1,18 +1,19 @@
 """Commands for claude.ai and other web clients."""
 
-import re
 import sys
 import time
 from typing import Annotated
 
 import typer
 
-from kithnet.cli.output import AsJson, call, hint, say, say_json, table
+from kithnet.cli.arguments import AsJson, Name, Yes, listed, tool_names
+from kithnet.cli.hub import call
+from kithnet.cli.output import hint, say, say_json, table
+from kithnet.cli.projects import warn_of_jobs
 from kithnet.control import Json
 from kithnet.errors import Invalid, KithnetError
 from kithnet.text import ago
 
-ConnectorName = Annotated[str, typer.Argument(metavar="NAME")]
 DEFAULT_ALLOW = "read,ask"
 group_of_commands = typer.Typer(help="Let claude.ai and other web clients in.", rich_markup_mode=None)
 command = group_of_commands.command
@@ -22,6 +23,8 @@ command = group_of_commands.command
 def web(context: typer.Context, as_json: AsJson = False) -> None:
     if context.invoked_subcommand is None:
         status(as_json)
+    elif as_json:
+        raise Invalid("--json goes after the command.", "For example: kithnet web status --json")
 
 
 @command()
@@ -81,7 +84,7 @@ def approve(
     ] = None,
     server: Annotated[list[str] | None, typer.Option(metavar="NAME[=TOOLS]", help="A hosted server to share.")] = None,
     duration: Annotated[str | None, typer.Option("--for", metavar="TIME", help="How long projects are shared.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Let in the web client whose code your browser shows, and say what to share with it."""
     if duration is not None and (server or not share):
@@ -90,10 +93,7 @@ def approve(
         {"project": project, "allow": allow or DEFAULT_ALLOW, "duration": duration}
         for project, allow in map(_split, share or [])
     ]
-    servers = [
-        {"server": hosted, "tools": None if tools is None else [] if tools == "none" else tools.split(",")}
-        for hosted, tools in map(_split, server or [])
-    ]
+    servers = [{"server": hosted, "tools": tool_names(tools)} for hosted, tools in map(_split, server or [])]
     typed = "".join(code)
     if sys.stdin.isatty() and not yes:
         asking = call("web_look_up", code=typed)
@@ -101,8 +101,7 @@ def approve(
         typer.confirm("Did you start this yourself, just now?", abort=True)
     connector = call("web_consent", code=typed, name=name, projects=projects, servers=servers)
     say(f"{connector['name']} is let in, at {connector['returns_to']}. It may use: {_reach(connector)}", fg="green")
-    if any("run" in allow for allow in connector["projects"].values()):
-        say("Allowing jobs amounts to letting that caller run code as you.", fg="yellow")
+    warn_of_jobs(permission for allow in connector["projects"].values() for permission in allow)
     hint(_how_to_share(connector["name"]))
 
 
@@ -114,7 +113,7 @@ def deny(request: Annotated[str | None, typer.Argument(metavar="[ID]", help="Non
 
 
 @command()
-def token(name: ConnectorName) -> None:
+def token(name: Name) -> None:
     """Print a bearer token for a client that takes a header. It replaces any that NAME had."""
     made = call("web_token", name=name)
     print(made["token"])
@@ -124,15 +123,15 @@ def token(name: ConnectorName) -> None:
 
 
 @command()
-def revoke(name: ConnectorName) -> None:
+def revoke(name: Name) -> None:
     """End a connector's tokens, grants, questions and jobs."""
     say(f"{call('web_revoke', name=name)['name']} is revoked.")
 
 
 def _split(option: str) -> tuple[str, str | None]:
     """An empty list, as from an unset shell variable, must not be taken for the wider default."""
-    name, equals, listed = option.partition("=")
-    words = ",".join(re.findall(r"[^\s,]+", listed))
+    name, equals, rest = option.partition("=")
+    words = ",".join(listed(rest))
     if equals and not words:
         raise Invalid(f'"{option}" lists nothing after the "=".', 'Give a list such as a,b; or leave the "=" out.')
     return name, words or None
