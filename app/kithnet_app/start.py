@@ -5,15 +5,8 @@ from functools import partial
 
 from kithnet import installation
 from kithnet.cli.output import complain, hint, say
-from kithnet.cli.setup import (
-    explain_missing_git,
-    keep_up,
-    make_way,
-    offer_entry,
-    serve,
-    show_report,
-    suggest_next_steps,
-)
+from kithnet.cli.reports import explain_missing_git, offer_entry, show_report, suggest_next_steps
+from kithnet.cli.serving import keep_up, make_way, serve
 from kithnet.clients import State, survey
 from kithnet.errors import KithnetError
 from kithnet.installation.tray_hosts import has_display
