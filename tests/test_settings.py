@@ -1,11 +1,24 @@
+import tomllib
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from kithnet.errors import Invalid
 from kithnet.names import HostPort
 from kithnet.paths import Home
 from kithnet.settings import Config
+from tests.clients.damage import damaged
+
+SAVED = b"""# Mine.
+name = 'desk'  # This one.
+CLAUDE-ENV = [
+  "A", 'B',
+]
+"max_budget_usd" = 1_0.5
+discovery = false
+"""
 
 
 def config_with(folder, content):
@@ -59,13 +72,34 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, content):
         (b"name = 'a'\nmodel = haiku\n", "line 2"),
         (b"model = 'a'\nMODEL = 'b'\n", "twice"),
         (b"modle = 'a'\n", "modle: unknown"),
-        (b"model = '--help'\n", "model"),
+        (b"model = '--help'\n", "model: expected a model's name"),
+        (b"claude_env = 'KEY=secret'\n", "names of variables, not their values"),
+        pytest.param(b"model = " + b"[" * 10_000, "not valid TOML", id="deep"),
         (b"daily_budget_usd = nan\n", "daily_budget_usd"),
     ],
 )
 def test_a_file_that_cannot_be_understood_is_refused_with_the_cause(tmp_path, content, said):
     with pytest.raises(Invalid, match=said):
         config_with(tmp_path, content).reload()
+
+
+@settings(max_examples=300)
+@given(damaged(SAVED), st.text(st.characters(), min_size=1, max_size=5))
+def test_a_damaged_file_is_refused_and_left_alone_or_else_edited_in_one_place(tmp_path, content, value):
+    config, file = config_with(tmp_path, content), tmp_path / "config.toml"
+    try:
+        config.store("summary_model", value)
+    except Invalid:
+        assert file.read_bytes() == content
+    else:
+        before = tomllib.loads(content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n"))
+        assert tomllib.loads(file.read_text("utf-8")) == before | {"summary_model": value}
+
+
+def test_a_number_is_shown_as_it_was_set(machine):
+    desk = machine("desk")
+    assert desk.cli("config", "set", "job_budget_usd", "1234567.5") == "job_budget_usd = 1234567.5\n"
+    assert desk.json("config", "set", "job_timeout", "60") == 60
 
 
 @pytest.mark.parametrize("text", ["::::", "[:]", "[abc]", "a..b", "-", "[1.2.3.4%x]", "host:70000", ""])

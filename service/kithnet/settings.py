@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from kithnet.errors import Invalid
 from kithnet.files import write_atomically
@@ -21,6 +21,17 @@ Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
 
 
+def _like(pattern: str, wanted: str) -> AfterValidator:
+    """Unlike a field's `pattern`, its error is in words."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"expected {wanted}")
+        return text
+
+    return AfterValidator(check)
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -28,8 +39,8 @@ class Settings(BaseModel):
     listen: str = DEFAULT_LISTEN
     discovery: bool = True
     claude_path: str = ""
-    claude_env: tuple[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], ...] = ()
-    model: str = Field(default="", pattern=r"^(\w[\w.:/@\[\]-]*)?$")
+    claude_env: tuple[Annotated[str, _like(r"[A-Za-z_]\w*", "the names of variables, not their values")], ...] = ()
+    model: Annotated[str, _like(r"(\w[\w.:/@\[\]-]*)?", "a model's name, such as haiku")] = ""
     max_budget_usd: Dollars = 2
     job_budget_usd: Dollars = 10
     daily_budget_usd: Dollars = 10
@@ -45,9 +56,9 @@ class Settings(BaseModel):
     max_chain: int = Field(default=20, ge=1)
     wakes_per_hour: int = Field(default=60, ge=1)
     wakes_per_day: int = Field(default=300, ge=1)
-    summary_url: str = Field(default="", pattern=r"^(https?://\S+)?$")
+    summary_url: Annotated[str, _like(r"(https?://\S+)?", "an http:// or https:// address")] = ""
     summary_model: str = ""
-    summary_key_env: str = Field(default="", pattern=r"^([A-Za-z_]\w*)?$")
+    summary_key_env: Annotated[str, _like(r"([A-Za-z_]\w*)?", "the name of a variable, not its value")] = ""
 
     @field_validator("name")
     @classmethod
@@ -100,8 +111,13 @@ class Config:
                 del document[spelling]
         if value:
             document[key] = validated(Settings, {key: value}, "Not a valid setting").model_dump(mode="json")[key]
-        self._home.create()
-        write_atomically(self._home.config, tomlkit.dumps(document).encode())
+        try:
+            self._home.create()
+            write_atomically(self._home.config, tomlkit.dumps(document).encode())
+        except UnicodeEncodeError as error:
+            raise Invalid("The value holds bytes that are not UTF-8 text.") from error
+        except OSError as error:
+            raise Invalid(f"{self._home.config} cannot be written: {error.strerror}.") from error
 
     def _read(self) -> str:
         try:
@@ -116,7 +132,7 @@ class Config:
     def _parse(self, text: str) -> dict[str, Any]:
         try:
             written = tomllib.loads(text)
-        except tomllib.TOMLDecodeError as error:
+        except (ValueError, RecursionError) as error:
             raise Invalid(f"{self._home.config} is not valid TOML: {error}.") from error
         stored = {_key(spelling): value for spelling, value in written.items()}
         if len(stored) < len(written):

@@ -1,43 +1,25 @@
 """Whatever a file looks like, an edit changes our entry and nothing else."""
 
+import itertools
 import json
 import re
 import tomllib
 
-from hypothesis import HealthCheck, given, settings
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kithnet.clients.document import Document, Format
 from kithnet.clients.json_syntax import JsonSyntax
+from kithnet.clients.syntax import Malformed
 from kithnet.clients.toml_syntax import TomlSyntax
+from tests.clients.damage import damaged
 
-seeded = settings(
-    derandomize=True, database=None, max_examples=250, deadline=None, suppress_health_check=list(HealthCheck)
-)
+seeded = settings(max_examples=250)
 JSONC = Format(JsonSyntax(comments=True, trailing_commas=True), "servers")
 TOML = Format(TomlSyntax(), "servers")
 
-PIECES = [
-    "//",
-    "/*",
-    "*/",
-    ",",
-    "}",
-    "]",
-    "{",
-    "[",
-    '"',
-    "'",
-    "\\",
-    "#",
-    "=",
-    ".",
-    " ",
-    "é",
-    "😀",
-    "\u2028",
-    "\n",
-]
+PIECES = ["//", "/*", "*/", *",}]{[\"'\\#=. é😀\u2028\n"]
 words = st.lists(st.sampled_from([*PIECES, "a", "servers", "kithnet"]), max_size=3).map("".join)
 names = words.filter(lambda name: name != "kithnet")
 values = st.recursive(
@@ -116,10 +98,10 @@ def as_toml(value, random, newline):
 
 def from_jsonc(text):
     """A reader that shares nothing with the editor."""
-    tokens = re.findall(r'"(?:\\.|[^"\\])*"|//[^\n]*|/\*.*?\*/|\S', text, re.DOTALL)
+    tokens = re.findall(r'"(?:\\.|[^"\\])*"|//[^\r\n]*|/\*.*?\*/|\S', text, re.DOTALL)
     kept = [token for token in tokens if not token.startswith("/")]
-    following = zip(kept, [*kept[1:], ""], strict=True)
-    return json.loads("".join(token for token, after in following if token != "," or after not in ("]", "}")))
+    following = itertools.pairwise([*kept, ""])
+    return json.loads("".join(token for token, after in following if token != "," or after not in ("]", "}")) or "{}")
 
 
 def check_edits(form, read, text, value, wanted):
@@ -156,3 +138,18 @@ def test_toml_edits(value, wanted, random, newline):
     removed = check_edits(TOML, tomllib.loads, text, value, wanted)
     if "kithnet" not in value.get("servers", {}):
         assert removed == text
+
+
+@pytest.mark.parametrize(
+    ("form", "spell", "read"), [(JSONC, as_jsonc, from_jsonc), (TOML, as_toml, tomllib.loads)], ids=["json", "toml"]
+)
+@seeded
+@given(contents(), fields, st.randoms(use_true_random=True), st.data())
+def test_a_damaged_file_is_refused_or_else_edited_as_any_other(form, spell, read, value, wanted, random, data):
+    content = data.draw(damaged(spell(value, random, "\n").encode()))
+    try:
+        Document(content, form).with_fields(wanted)
+    except Malformed:
+        return
+    text = content.decode("utf-8-sig")
+    check_edits(form, read, text, read(text), wanted)
