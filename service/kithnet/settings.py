@@ -133,7 +133,8 @@ class Config:
         try:
             written = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
-            raise Invalid(f"{self._home.config} is not valid TOML: {error}.") from error
+            advice = "Correct it there. Text goes in quotes, and a Windows path in single ones."
+            raise Invalid(f"{self._home.config} is not valid TOML: {error}.", advice) from error
         stored = {_key(spelling): value for spelling, value in written.items()}
         if len(stored) < len(written):
             raise Invalid(f"{self._home.config} gives one setting twice, in different spellings.")

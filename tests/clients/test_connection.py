@@ -227,13 +227,10 @@ def test_dry_run_writes_nothing_and_its_diff_applies(cursor, user, home, machine
 def test_diff_shows_no_secrets(content, cursor, home, machine):
     cursor.write_text(content)
     (adding,) = connect(home, dry_run=True, machine=machine)
-    connect(home, machine=machine)
-    (removing,) = disconnect(home, dry_run=True, machine=machine)
-    for diff in (adding.diff, removing.diff):
-        assert machine.script_path("kithnet-mcp") in diff
-        assert "hunter2" not in diff
-        assert "424242" not in diff
-    assert finding(home, machine).state is State.CONNECTED
+    assert machine.script_path("kithnet-mcp") in adding.diff
+    assert "hunter2" not in adding.diff
+    assert "424242" not in adding.diff
+    assert cursor.read_text() == content
 
 
 def test_snippet_is_a_whole_settings_file(user, machine):

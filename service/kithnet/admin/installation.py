@@ -44,9 +44,7 @@ class Checks(Result):
 
 
 class InstallationAdmin:
-    def __init__(
-        self, home: Home, config: Config, children: Children, on_change: Callable[[], object] = lambda: None
-    ) -> None:
+    def __init__(self, home: Home, config: Config, children: Children, on_change: Callable[[], object]) -> None:
         self._on_change = on_change
         self._home = home
         self._config = config

@@ -3,7 +3,6 @@
 from kithnet.clients.connection import connect, disconnect, pass_over, refresh, survey
 from kithnet.clients.entry import Entry, snippet
 from kithnet.clients.results import Action, Finding, Outcome, State
-from kithnet.clients.syntax import Malformed
 from kithnet.clients.table import NAMES
 
 __all__ = [
@@ -11,7 +10,6 @@ __all__ = [
     "Action",
     "Entry",
     "Finding",
-    "Malformed",
     "Outcome",
     "State",
     "connect",

@@ -33,13 +33,11 @@ def connect(
     return outcomes
 
 
-def disconnect(
-    home: Home, names: Sequence[str] = (), *, dry_run: bool = False, machine: Machine | None = None
-) -> list[Outcome]:
+def disconnect(home: Home, names: Sequence[str] = (), *, machine: Machine | None = None) -> list[Outcome]:
     """Take this Home's entry out of the named clients, or all. `refresh` will not put it back."""
     clients = select(names)
     outcomes = []
-    with _editor(home, machine or Machine.current(), dry_run=dry_run) as editor:
+    with _editor(home, machine or Machine.current()) as editor:
         for client in clients:
             editor.ledger.disconnected.add(client.name)
             outcomes += [editor.remove(target) for target in _targets(client, editor)]

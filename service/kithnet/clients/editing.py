@@ -39,6 +39,7 @@ class Editor:
     home: Home
     machine: Machine
     ledger: Ledger
+    # For `add` only.
     dry_run: bool = False
 
     def add(self, target: Target, wanted: Entry) -> Outcome:
@@ -80,12 +81,11 @@ class Editor:
             edit = self._edit(target, change)
         except (KithnetError, OSError) as error:
             return _failure(target, error)
-        if not self.dry_run:
-            self.ledger.records.pop(target.path, None)
-            # Left behind, our own folders would pass for an installed client.
-            with contextlib.suppress(OSError):
-                for folder in target.path.parents[: record.made_folders]:
-                    folder.rmdir()
+        self.ledger.records.pop(target.path, None)
+        # Left behind, our own folders would pass for an installed client.
+        with contextlib.suppress(OSError):
+            for folder in target.path.parents[: record.made_folders]:
+                folder.rmdir()
         return self._outcome(target, edit, Action.REMOVED)
 
     def confirm(self, target: Target) -> None:

@@ -30,10 +30,7 @@ class Entry:
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any], launcher: tuple[str, ...]) -> "Entry":
         command, args, env = fields.get("command"), fields.get("args"), fields.get("env")
-        words = (
-            command if isinstance(command, str) else "",
-            *map(str, args if isinstance(args, list) else ()),
-        )
+        words = (command if isinstance(command, str) else "", *map(str, args if isinstance(args, list) else ()))
         if words[: len(launcher)] == launcher != words:
             words = words[len(launcher) :]
         variables = {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {}

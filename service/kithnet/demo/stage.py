@@ -1,4 +1,4 @@
-"""The demo's devices and sample projects. Nothing of them is left behind, however the demo ends."""
+"""The demo's devices and sample projects. No process of theirs outlives the demo, however it ends."""
 
 import contextlib
 import os

@@ -61,10 +61,7 @@ class Machine:
     def has_desktop(self) -> bool:
         given = {name for name, value in self.environment.items() if value}
         # SSH and WSL lend a display, but no session that would run autostart entries.
-        own_display = given & {"DISPLAY", "WAYLAND_DISPLAY"} and not given & {
-            "SSH_CONNECTION",
-            "WSL_DISTRO_NAME",
-        }
+        own_display = given & {"DISPLAY", "WAYLAND_DISPLAY"} and not given & {"SSH_CONNECTION", "WSL_DISTRO_NAME"}
         return "XDG_CURRENT_DESKTOP" in given or bool(own_display)
 
 
