@@ -15,7 +15,6 @@ from installer.frozen.user_path import put_on_path
 from kithnet import clients, installation
 from kithnet.cli.output import complain, say
 from kithnet.cli.reports import show_report
-from kithnet.clients.ledger import Ledger
 from kithnet.errors import KithnetError
 from kithnet.launch import stop_hub
 from kithnet.login import service
@@ -52,17 +51,13 @@ def register() -> None:
 
 
 def withdraw() -> None:
-    """Take this installation out of one user's clients and login, so that installing again sets them up again."""
+    """Take this installation out of one user's clients and login."""
     home = Home()
     if installation.is_new(home) or _serves_another_installation(home):
         return
-    declined = Ledger(home).disconnected if installation.choices(home).follow_clients else set()
-    show_report(report := installation.uninstall(home))
+    show_report(report := installation.withdraw(home))
     if report.failed:
         raise KithnetError("Kithnet could not be taken out of everything.", "Remove its entry from the files above.")
-    with Ledger.held(home) as ledger:
-        ledger.disconnected = declined
-    os.unlink(home.path(installation.CHOICES))
     say(f"Settings, pairings and keys stay in {home.folder}.")
 
 

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from installer.layout import ROOT
 from kithnet.control import Control
 from kithnet.errors import NotFound, Unavailable
 from tests.installation.computers import (
@@ -245,6 +246,22 @@ def test_damaged_choices_are_reported_and_do_not_stop_the_hub(desk):
     assert "installation.json is damaged" in start_once(desk)
     assert "Delete it" in desk.cli("setup", ok=False)
     desk.cli("uninstall")
+
+
+def test_after_an_uninstaller_the_next_start_is_a_first_run_that_spares_disconnected_clients(desk):
+    def withdraw():
+        subprocess.run([sys.executable, "-m", "installer.frozen.steps", "withdraw"], env=desk.env, cwd=ROOT, check=True)
+        assert (entry(desk, CURSOR), (desk.folder / AUTOSTART).exists()) == (None, False)
+
+    install(desk, CURSOR)
+    install(desk, WINDSURF)
+    desk.cli("setup")
+    desk.cli("uninstall", "--client", "windsurf")
+    withdraw()
+    assert "Setting up Kithnet" in start_once(desk)
+    assert (bool(entry(desk, CURSOR)), entry(desk, WINDSURF)) == (True, None)
+    install(desk, ".kithnet/installation.json", "[")
+    withdraw()
 
 
 def test_purge_deletes_all_state_and_running_shims_do_not_bring_it_back(desk):
