@@ -123,6 +123,7 @@ jobs:
           security unlock-keychain -p "$password" "$keychain"
           base64 --decode <<<"$CERTIFICATE" >"$RUNNER_TEMP/certificate.p12"
           security import "$RUNNER_TEMP/certificate.p12" -k "$keychain" -P "$CERTIFICATE_PASSWORD" -T /usr/bin/codesign
+          rm "$RUNNER_TEMP/certificate.p12"
           security set-key-partition-list -S apple-tool:,apple: -k "$password" "$keychain" >/dev/null
           security list-keychains -d user -s "$keychain" login.keychain
           echo "MACOS_SIGNING_IDENTITY=Developer ID Application" >>"$GITHUB_ENV"

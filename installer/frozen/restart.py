@@ -1,6 +1,7 @@
 """A package upgrade runs as root, and so can only ask each user's tray or hub to start again by itself."""
 
 import contextlib
+import itertools
 import os
 import signal
 import sys
@@ -19,10 +20,15 @@ def restarting_on_upgrade() -> Iterator[None]:
         asked = True
         signal.raise_signal(signal.SIGTERM)
 
-    if sys.platform == "linux" and (arguments[2:] if arguments[:1] == ["--home"] else arguments) in _LASTING:
+    if sys.platform == "linux" and _without_home(arguments) in _LASTING:
         signal.signal(signal.SIGURG, end)
     try:
         yield
     finally:
         if asked:
             os.execv(sys.executable, [sys.executable, *arguments])
+
+
+def _without_home(arguments: list[str]) -> list[str]:
+    pairs = itertools.pairwise(["", *arguments])
+    return [word for before, word in pairs if "--home" not in (before, word.partition("=")[0])]

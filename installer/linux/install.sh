@@ -6,7 +6,7 @@
 #
 # PYTHON names the interpreter to use, which must be 3.11 or later.
 set -eu
-checkout=$(cd "$(dirname "$0")/../.." && pwd)
+checkout=$(CDPATH='' cd "$(dirname "$0")/../.." && pwd)
 data=${XDG_DATA_HOME:-$HOME/.local/share}
 environment=$data/kithnet/environment
 commands=$HOME/.local/bin
@@ -19,7 +19,8 @@ fail() {
 }
 
 find_python() {
-  for python in ${PYTHON:-python3 python3.14 python3.13 python3.12 python3.11}; do
+  if [ -n "${PYTHON:-}" ]; then set -- "$PYTHON"; else set -- python3 python3.14 python3.13 python3.12 python3.11; fi
+  for python; do
     if "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
       return
     fi
@@ -30,10 +31,12 @@ find_python() {
 install() {
   find_python
   if [ -x "$environment/bin/kithnet" ]; then upgrade=yes; else upgrade=; fi
+  # venv keeps the links to an earlier Python, even to one that is gone.
+  rm -f "$environment"/bin/python*
   # The distribution's PyGObject needs no compiler, and only this option lets the environment see it.
   "$python" -m venv --system-site-packages "$environment"
-  pip="$environment/bin/pip"
-  "$pip" install --quiet --disable-pip-version-check --constraint "$checkout/installer/constraints.txt" "$checkout"
+  "$environment/bin/python" -m pip install --quiet --disable-pip-version-check \
+    --constraint "$checkout/installer/constraints.txt" "$checkout"
   mkdir -p "$commands" "${entry%/*}" "${icon%/*}"
   ln -sf "$environment/bin/kithnet" "$environment/bin/kithnet-mcp" "$commands"
   cp "$checkout/assets/kithnet.png" "$icon"
@@ -72,7 +75,11 @@ start() {
 uninstall() {
   [ -x "$environment/bin/kithnet" ] || fail "This script has not installed Kithnet for this user."
   "$environment/bin/kithnet" uninstall "$@"
-  rm -rf "$environment" "$commands/kithnet" "$commands/kithnet-mcp" "$entry" "$icon"
+  for name in kithnet kithnet-mcp; do
+    # uv and pipx put their commands in the same folder.
+    [ "$(readlink "$commands/$name")" != "$environment/bin/$name" ] || rm "$commands/$name"
+  done
+  rm -rf "$environment" "$entry" "$icon"
   rmdir "$data/kithnet" 2>/dev/null || true
 }
 

@@ -52,6 +52,13 @@ InstallDirRegKey HKCU "${APPS_KEY}" InstallLocation
   !insertmacro Kithnet "-m installer.frozen.steps ${name}"
 !macroend
 
+!macro WarnOnFailure text
+  ${If} $0 != 0
+    MessageBox MB_ICONEXCLAMATION "${text}" /SD IDOK
+    SetDetailsView show
+  ${EndIf}
+!macroend
+
 !macro AnnouncePath
   SendMessage ${HWND_BROADCAST} ${WM_SETTINGCHANGE} 0 "STR:Environment" /TIMEOUT=2000
 !macroend
@@ -127,14 +134,12 @@ SectionEnd
 Section "un.Remove Kithnet from this computer and from my AI clients"
   SectionIn RO
   !insertmacro Step withdraw
-  ${If} $0 != 0
-    MessageBox MB_ICONEXCLAMATION "Kithnet could not be taken out of every AI client. The details say which." /SD IDOK
-    SetDetailsView show
-  ${EndIf}
+  !insertmacro WarnOnFailure "Kithnet could not be taken out of every AI client. The details say which."
 SectionEnd
 
 Section /o "un.Also delete my settings, pairings and keys" PURGE
   !insertmacro Kithnet "uninstall --purge"
+  !insertmacro WarnOnFailure "Your settings, pairings and keys could not be deleted. The details say why."
 SectionEnd
 
 Section "-un.Files"

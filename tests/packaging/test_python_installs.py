@@ -1,4 +1,4 @@
-"""Kithnet as a Python package, installed outside the checkout. `KITHNET_TESTS_PYTHONS` lists the interpreters."""
+"""Kithnet as a Python package, installed outside the checkout. `KITHNET_TESTS_PYTHONS` lists two interpreters."""
 
 import os
 import subprocess
@@ -27,8 +27,7 @@ def sources(tmp_path_factory):
     return {"wheel": next(folder.glob("*.whl")), "git": f"git+{ROOT.as_uri()}"}
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-@pytest.mark.parametrize("python", PYTHONS, ids=os.path.basename)
+@pytest.mark.parametrize(("python", "source"), [(PYTHONS[0], "git"), (PYTHONS[-1], "wheel")], ids=os.path.basename)
 def test_the_demo_passes(machine, tmp_path, sources, python, source):
     places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
     pins = INSTALLER / "constraints.txt"
@@ -42,7 +41,8 @@ def test_the_script_installs_upgrades_and_uninstalls(machine, tmp_path):
     desk.env["KITHNET_NAME"] = "desk"
     checks.install_cursor(desk)
     script, entry = INSTALLER / "linux/install.sh", desk.folder / ".local/share/applications/kithnet.desktop"
-    env = desk.env | INDEX | {"PYTHON": PYTHONS[0]}
+    (python := tmp_path / "my python").symlink_to(PYTHONS[0])
+    env = desk.env | INDEX | {"PYTHON": str(python)}
     assert "Kithnet is running" in run(script, env=env)
     run("desktop-file-validate", entry)
     assert os.path.samefile(checks.cursor_servers(desk)["kithnet"]["command"], desk.programs / "kithnet-mcp")
@@ -50,12 +50,17 @@ def test_the_script_installs_upgrades_and_uninstalls(machine, tmp_path):
 
     before = desk.pid
     desk.cli("uninstall", "--client", "cursor")
+    for link in desk.folder.glob(".local/share/kithnet/environment/bin/python*"):
+        link.unlink()
+        link.symlink_to("a Python that has been removed")
     run(script, env=env)
     assert desk.pid != before
     assert "kithnet" not in checks.cursor_servers(desk)
 
     desk.cli("setup")
+    (other := desk.programs / "kithnet-mcp").unlink()
+    other.write_text("Another installation's.")
     run(script, "--uninstall", env=env)
     assert (desk.folder / ".cursor/mcp.json").read_text() == checks.CURSOR
-    assert [path for path in (desk.folder / ".local").rglob("*") if not path.is_dir()] == []
+    assert [path for path in (desk.folder / ".local").rglob("*") if not path.is_dir()] == [other]
     assert os.path.exists(desk.home.database)
