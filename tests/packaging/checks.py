@@ -1,9 +1,11 @@
 """What must hold of every installation, whichever way it was made."""
 
 import contextlib
-import http.client
 import json
 import os
+import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -11,11 +13,13 @@ from kithnet.code.outline.languages import LANGUAGES
 from kithnet.control import Control
 from kithnet.errors import Unavailable
 from tests.support.waiting import PATIENCE, eventually
+from tests.web.visitors import Visitor
 
 throwaway = pytest.mark.skipif(
     not os.environ.get("KITHNET_TESTS_THROWAWAY"),
     reason="changes the system; set KITHNET_TESTS_THROWAWAY to allow that",
 )
+MATH_OVER_HTTP = "from kithnet.demo.math_server import server; server.run('streamable-http', port={})"
 CURSOR = '{"mcpServers": {"other": {"command": "other"}}}'
 
 
@@ -56,13 +60,29 @@ def await_version(machine, version):
     return eventually(status, 3 * PATIENCE)
 
 
-def has_what_it_loads_late(machine, port):
+def has_what_it_loads_late(machine):
     """Tables, the doctor and the web connector import more when they are first used."""
     assert "api" in machine.cli("projects")
     checks = {check["name"]: check["level"] for check in machine.call("doctor", seconds=PATIENCE)["checks"]}
     assert (checks["Hub"], checks["Git"]) == ("ok", "ok")
-    machine.cli("web", "on", "--port", port)
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)) as connection:
-        connection.request("POST", "/mcp", "{}")
-        assert connection.getresponse().status == 401
+    machine.cli("web", "on", "--port", 0, "--url", "https://desk.example")
+    with contextlib.closing(Visitor(machine)) as visitor:
+        assert not visitor.is_let_in()
+        visitor.sign_in(projects=[{"project": "api", "allow": "read"}])
+        assert "This is api." in visitor.call("read_file", project="api", path="README.md")
     machine.cli("web", "off")
+
+
+def hosts_an_http_server(machine, port):
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen([sys.executable, "-c", MATH_OVER_HTTP.format(port)]) as server:
+        try:
+            eventually(listening)
+            machine.cli("server", "add", "math", "--url", f"http://127.0.0.1:{port}/mcp")
+            assert "42" in machine.session().call("math_multiply", a=6, b=7)
+            machine.cli("server", "remove", "math")
+        finally:
+            server.kill()

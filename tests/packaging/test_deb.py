@@ -128,8 +128,9 @@ def test_an_upgrade_replaces_the_running_tray_and_keeps_everything(desk, machine
     assert "This is api." in session.call("read_file", project="api", path="README.md")
 
 
-def test_outlines_and_the_demo_work(desk, free_port):
-    checks.has_what_it_loads_late(desk, free_port)
+def test_the_bundle_lacks_nothing(desk, free_port):
+    checks.has_what_it_loads_late(desk)
+    checks.hosts_an_http_server(desk, free_port)
     checks.outlines_every_language(desk.session(), "api", desk.folder / "api")
     checks.passes_the_demo(desk)
 
@@ -161,9 +162,11 @@ def test_a_hub_with_no_tray_restarts_at_an_upgrade_too(desk):
         with contextlib.suppress(TypeError, Unavailable):  # It is away for a moment.
             return sum(entry["detail"].startswith("started") for entry in desk.activity(kind="hub"))
 
-    before = starts()
+    before, second = starts(), desk.spawn("serve", "--home=second")
+    assert "Kithnet is running" in second.stdout.readline()
     install(DIST, __version__)
     eventually(lambda: starts() == before + 1)
+    assert "Kithnet is running" in second.stdout.readline()
 
 
 def test_removal_leaves_alone_a_user_of_another_installation(desk):

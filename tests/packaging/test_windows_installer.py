@@ -139,8 +139,9 @@ def test_an_upgrade_works_while_the_hub_and_a_shim_run_and_keeps_everything(desk
     assert "api" in session.call("list_projects")
 
 
-def test_outlines_and_the_demo_work(desk, free_port):
-    checks.has_what_it_loads_late(desk, free_port)
+def test_the_bundle_lacks_nothing(desk, free_port):
+    checks.has_what_it_loads_late(desk)
+    checks.hosts_an_http_server(desk, free_port)
     checks.outlines_every_language(desk.session(), "api", desk.folder / "api")
     checks.passes_the_demo(desk)
 
