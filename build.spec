@@ -2,8 +2,6 @@
 
 import sys
 
-from PyInstaller.utils.hooks import collect_data_files
-
 sys.path.insert(0, SPECPATH)
 
 from installer import contents
@@ -29,8 +27,7 @@ app = analyse(
     "app.py",
     hiddenimports=contents.modules(),
     datas=[
-        *collect_data_files("kithnet"),
-        *collect_data_files("kithnet_app"),
+        *contents.data_files(),
         (str(ROOT / "LICENSE"), "."),
         (str(write_licences(work / LICENCES)), "."),
     ],

@@ -1,10 +1,11 @@
 """What goes into the bundle beyond what PyInstaller finds by itself, and what stays out."""
 
 import hashlib
+import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable
-from importlib.metadata import packages_distributions
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from kithnet import __version__
 # PyInstaller's own form: the name in the bundle, the source, the kind.
 Item = tuple[str, str, str]
 
+_OURS = ("kithnet", "kithnet_app")
 _GI_NAMESPACES = """
     AppIndicator3 AyatanaAppIndicator3 DBus GIMarshallingTests GLib GLibUnix GLibWin32 GModule GObject Gdk GdkPixbuf Gio
     GioUnix GioWin32 Gtk Pango
@@ -21,6 +23,7 @@ _GI_NAMESPACES = """
 UNWANTED = [
     *("PyQt5", "PyQt6", "PySide2", "PySide6", "qtpy", "tkinter", "PIL.ImageQt", "PIL.ImageTk", "PIL._avif"),
     *("_pytest", "hypothesis", "mypy", "numpy", "pip", "pkg_resources", "pytest", "setuptools", "_distutils_hack"),
+    *("markdown_it", "pygments"),
     *("curses", "doctest", "lib2to3", "pdb", "pydoc_data", "readline", "test", "unittest"),
     # Analysing these only collects GTK, which is the system's. `gi` makes them at run time.
     *(f"gi.repository.{name}" for name in _GI_NAMESPACES.split()),
@@ -32,15 +35,18 @@ _GTK_DATA = ("gi_typelibs", "gio_modules", "lib", "share")
 
 def modules() -> list[str]:
     """Those that are started with -m, or imported by a computed name."""
-    grammars = [name for name in packages_distributions() if name.startswith("tree_sitter_")]
+    grammars = [name for name in os.listdir(_site_of("tree_sitter")) if re.fullmatch(r"tree_sitter_\w+", name)]
     # Without a display, PyInstaller cannot import pystray to look into it.
-    packages = [
-        "kithnet",
-        "kithnet_app",
-        "pystray",
-        *(["gi.overrides", "gi.repository"] if sys.platform == "linux" else []),
-    ]
-    return ["installer.frozen.steps", *grammars, *(name for package in packages for name in _modules_of(package))]
+    packages = [*_OURS, "pystray", *(["gi.overrides", "gi.repository"] if sys.platform == "linux" else [])]
+    files = [file for package in packages for file in _files_of(package) if file.suffix == ".py"]
+    found = (".".join(file.with_suffix("").parts).removesuffix(".__init__") for file in files)
+    return ["installer.frozen.steps", *sorted(grammars), *found]
+
+
+def data_files() -> list[tuple[str, str]]:
+    """Each with its folder in the bundle."""
+    files = [(_site_of(package), file) for package in _OURS for file in _files_of(package)]
+    return [(str(site / file), str(file.parent)) for site, file in files if file.suffix not in (".py", ".pyc")]
 
 
 def without_hooks(scripts: Iterable[Item], *, but: tuple[str, ...] = _RUNTIME_HOOKS) -> list[Item]:
@@ -72,11 +78,15 @@ def _is_system_library(item: Item) -> bool:
     return kind == "BINARY" and not from_a_wheel and not name.startswith("libpython")
 
 
-def _modules_of(package: str) -> list[str]:
-    top, *below = package.split(".")
-    spec = find_spec(top)
+def _site_of(package: str) -> Path:
+    spec = find_spec(package)
     if spec is None or spec.origin is None:
-        raise SystemExit(f"{top} is not installed.")
-    site = Path(spec.origin).parents[1]
-    files = sorted(site.joinpath(top, *below).rglob("*.py"))
-    return [".".join(file.relative_to(site).with_suffix("").parts).removesuffix(".__init__") for file in files]
+        raise SystemExit(f"{package} is not installed.")
+    return Path(spec.origin).parents[1]
+
+
+def _files_of(package: str) -> list[Path]:
+    """Relative to the folder that it is installed in."""
+    site = _site_of(package.partition(".")[0])
+    walk = os.walk(site.joinpath(*package.split(".")))
+    return sorted(Path(folder, name).relative_to(site) for folder, _, names in walk for name in names)

@@ -29,11 +29,10 @@ def write_licences(path: Path) -> Path:
 
 
 def _required(requirement: Requirement, seen: set[tuple[str, str]]) -> Iterator[Distribution]:
-    package = distribution(requirement.name)
-    yield package
     for extra in ("", *requirement.extras):
-        if (package.name, extra) not in seen:
-            seen.add((package.name, extra))
+        if (requirement.name, extra) not in seen:
+            seen.add((requirement.name, extra))
+            yield (package := distribution(requirement.name))
             for needed in map(Requirement, package.requires or ()):
                 if needed.marker is None or needed.marker.evaluate({"extra": extra}):
                     yield from _required(needed, seen)
