@@ -15,17 +15,20 @@ from typing import Annotated, Any, NamedTuple, Protocol
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import to_json
 
+from kithnet.awaited import Awaited
 from kithnet.background import Background
-from kithnet.errors import KithnetError, Unavailable
+from kithnet.errors import Invalid, KithnetError, Unavailable
 from kithnet.names import PROJECT_NAME
 from kithnet.validation import matching
 
 MAX_IN_FLIGHT = 256
 MAX_SERVING_BYTES = 64 << 20  # A call is held in memory until its caller has read the reply.
 KEPT_UPDATES = 256
+MAX_VALUES = 1_000_000  # Parsed, each takes up to a hundred bytes, and the hub does nothing else meanwhile.
 Report = Callable[[Any], Awaitable[None]]
 logger = logging.getLogger(__name__)
 _VERBATIM = re.compile(rb'\{"id":(\d{1,18}),"verbatim":true,"result":')
+_UP_TO_A_VALUE = rb'(?:[^"\[{,]++|"(?:[^"\\]++|\\.)*+")*+[\[{,]'
 
 
 class Wire(Protocol):
@@ -52,7 +55,7 @@ class Verbatim(BaseModel):
 class Message(BaseModel):
     id: int
     call: str | None = Field(None, max_length=64)
-    arguments: dict[str, Any] = {}
+    arguments: dict[str, Any] = Field(default_factory=dict)
     origin: Annotated[str, matching(PROJECT_NAME)] | None = None
     cancel: bool = False
     progress: Any = None
@@ -74,21 +77,12 @@ async def ignore_progress(update: object) -> None:
     pass
 
 
-class _Waiting:
-    """What has come back for one call. Progress is kept short, so a slow reader holds up nobody."""
-
-    def __init__(self) -> None:
-        self.updates: list[Any] = []
-        self.reply: Message | None = None
-        self.arrived = asyncio.Event()
-
-
 class Channel:
     def __init__(self, wire: Wire, handler: Handler) -> None:
         self._wire = wire
         self._handler = handler
         self._ids = itertools.count(1)
-        self._waiting: dict[int, _Waiting] = {}
+        self._waiting: dict[int, Awaited[Message | None]] = {}  # None if the connection ends first.
         self._serving: dict[int, asyncio.Task[None]] = {}
         self._serving_bytes = 0
         self._room = asyncio.Semaphore(MAX_IN_FLIGHT // 2)
@@ -101,12 +95,12 @@ class Channel:
             with contextlib.suppress(ConnectionError):
                 while True:
                     await self._receive(await self._wire.receive())
-        except ValidationError:
+        except (ValidationError, Invalid):
             logger.warning("Closed a connection that sent a malformed message")
         finally:
             self._closed = True
             for waiting in self._waiting.values():
-                waiting.arrived.set()
+                waiting.settle(None)
             await self._background.close()
 
     async def call(
@@ -117,24 +111,19 @@ class Channel:
             if self._closed:
                 raise ConnectionError
             call_id = next(self._ids)
-            waiting = self._waiting[call_id] = _Waiting()
+            waiting = self._waiting[call_id] = Awaited(backlog=KEPT_UPDATES)
             try:
                 await self._send(id=call_id, call=operation, arguments=arguments, origin=origin)
-                while waiting.updates or waiting.reply is None:
-                    if waiting.updates:
-                        await report(waiting.updates.pop(0))
-                    elif self._closed:
-                        raise ConnectionError
-                    else:
-                        await waiting.arrived.wait()
-                        waiting.arrived.clear()
+                reply = await waiting.outcome(report)
             finally:
                 del self._waiting[call_id]
-                if waiting.reply is None and not self._closed:
+                if not waiting.settled:
                     self._background.spawn(self._cancel(call_id))
-        if problem := waiting.reply.error:
+        if reply is None:
+            raise ConnectionError
+        if problem := reply.error:
             raise KithnetError.from_wire(problem.kind, problem.message, problem.advice)
-        return waiting.reply.result
+        return reply.result
 
     async def _receive(self, data: bytes) -> None:
         message = _decode(data)
@@ -153,10 +142,9 @@ class Channel:
                 serving.cancel()
         elif waiting := self._waiting.get(message.id):
             if message.progress is None:
-                waiting.reply = message
+                waiting.settle(message)
             else:
-                waiting.updates = [*waiting.updates[1 - KEPT_UPDATES :], message.progress]
-            waiting.arrived.set()
+                waiting.progress(message.progress)
 
     def _served(self, call_id: int, size: int) -> None:
         del self._serving[call_id]
@@ -192,13 +180,21 @@ class Channel:
 def _encode(fields: dict[str, object]) -> bytes:
     if isinstance(result := fields.get("result"), Verbatim):
         return b'{"id":%b,"verbatim":true,"result":%b}' % (to_json(fields["id"]), result.data)
-    return to_json(fields)
+    return _checked(to_json(fields)) if "call" in fields else to_json(fields)
 
 
 def _decode(message: bytes) -> Message:
     if head := _VERBATIM.match(message):
         return Message(id=int(head[1]), call=None, origin=None, result=Verbatim(data=message[head.end() : -1]))
-    return Message.model_validate_json(message)
+    return Message.model_validate_json(_checked(message))
+
+
+def _checked(message: bytes) -> bytes:
+    """Counting every mark is quick. Only if they are many must those within strings be told apart."""
+    many = len(message) > MAX_VALUES and sum(map(message.count, b"[{,")) > MAX_VALUES
+    if many and re.match(b"(?:%b){%d}+" % (_UP_TO_A_VALUE, MAX_VALUES + 1), message):
+        raise Invalid(f"The call has over {MAX_VALUES:,} JSON values, which is the limit.", "Send the data as text.")
+    return message
 
 
 def _problem(operation: str, error: Exception) -> dict[str, str]:

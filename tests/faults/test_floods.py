@@ -12,7 +12,9 @@ from pathlib import Path
 
 import psutil
 import pytest
+from websockets.exceptions import ConnectionClosed
 
+from kithnet.control import Control
 from kithnet.fronts.loopback import BACKLOG
 from kithnet.link.entrance import HANDSHAKE_SECONDS, WAITING_IN_ALL, WAITING_PER_HOST
 from kithnet.names import HostPort
@@ -143,6 +145,13 @@ def test_noise_on_the_port_leaves_nothing_behind(desk, connect):
     assert hub.memory_info().rss - before < 60 * MB
 
 
+def test_a_low_limit_on_open_files_does_not_bound_the_connections(machine):
+    desk = machine("desk", prefix=["prlimit", "--nofile=64:1024"]).start()
+    with contextlib.ExitStack() as cleanup:
+        controls = [cleanup.enter_context(Control.attach(desk.home)) for _ in range(100)]
+        assert all(control.call("status")["running"] for control in controls)
+
+
 def test_connections_without_a_cookie_are_capped_and_sessions_go_on(desk, connect):
     earlier = desk.session()
     address = "127.0.0.1", int(Path(desk.home.endpoint).read_text().split()[0])
@@ -172,6 +181,19 @@ def test_a_flood_of_calls_whose_replies_are_not_read_is_held_back(desk, mock):
         assert "api" in str(desk.call("list_projects"))
         assert hub.memory_info().rss - before < 60 * MB
     desk.await_link(mock, online=False)
+
+
+def test_a_message_of_millions_of_values_ends_the_link_unparsed(desk, mock):
+    status = Path(f"/proc/{desk.pid}/status")
+    with mock.linked(desk) as link:
+        link.connection.send(b'c{"id":1,"call":"peers","arguments":{"a":[')
+        for _ in range(200):
+            link.connection.send(b"c" + b"[]," * 20_000)
+        link.connection.send(b"e[]]}}")
+        with pytest.raises(ConnectionClosed):
+            link.read_until_closed()
+    peak_kb = int(status.read_text().partition("VmHWM:")[2].split()[0])
+    assert peak_kb << 10 < 200 * MB
 
 
 def test_a_sender_cannot_pass_for_another(desk, mock):

@@ -22,7 +22,6 @@ from kithnet.background import Background, wait_for_event
 from kithnet.claude.admission import Admission
 from kithnet.claude.runner import Runner
 from kithnet.code.changes import Changed
-from kithnet.code.grep import Grep
 from kithnet.code.reading import Reading
 from kithnet.code.searching import Searching
 from kithnet.connectors import Connectors
@@ -32,13 +31,16 @@ from kithnet.fronts.calls import serve_control, serve_device
 from kithnet.fronts.loopback import serve_loopback
 from kithnet.fronts.mcp import McpFront
 from kithnet.grants import Grants
+from kithnet.jobs.admin import JobAdmin
 from kithnet.jobs.tools import JobTools
 from kithnet.jobs.workshop import Workshop
 from kithnet.link.links import Links
 from kithnet.link.network import Network
 from kithnet.mesh.wiring import start_mesh
 from kithnet.messages.bell import Bell
+from kithnet.messages.expiry import keep_expiring
 from kithnet.messages.inboxes import Inboxes
+from kithnet.messages.ledger import Ledger
 from kithnet.messages.office import Office
 from kithnet.messages.outbox import Outbox
 from kithnet.messages.peers import Presences
@@ -127,9 +129,11 @@ async def _assemble(home: Home, stopping: asyncio.Event, parts: contextlib.Async
     )
     inboxes = Inboxes(store)
     await inboxes.load()
-    bell, outbox, presences = Bell(core, inboxes), Outbox(core, inboxes), Presences(core, Summaries(core))
-    office = Office(core, inboxes, outbox)
-    messaging = Messaging(core, office, inboxes, outbox, bell, presences)
+    bell, ledger, presences = Bell(core, inboxes), Ledger(core, inboxes), Presences(core, Summaries(core))
+    outbox = Outbox(core, ledger)
+    office = Office(core, inboxes, ledger, outbox)
+    messaging = Messaging(core, office, inboxes, ledger, bell, presences)
+    core.background.spawn(keep_expiring(ledger, inboxes, sessions))
     admission.on_move = partial(core.changes.note, "status")
     runner = Runner(home, children, admission)
     workshop = Workshop(core, runner, office)
@@ -137,34 +141,24 @@ async def _assemble(home: Home, stopping: asyncio.Event, parts: contextlib.Async
     dispatcher.table.register(
         Listing(directory, projects, offers, links),
         Asking(core, handles, runner, passes),
-        Searching(dispatcher, links, trees, Grep(home, children)),
-        Reading(trees),
-        Changed(trees, children),
+        Searching(core),
+        Reading(core),
+        Changed(core),
         presences,
         messaging,
         office,
-        Tasking(core, office, outbox, bell),
-        JobTools(core, workshop, handles, outbox, bell),
+        Tasking(core, office, ledger, outbox, bell),
+        JobTools(core, handles, ledger, bell),
+        JobAdmin(core, workshop),
         workshop,
         offers,
-        DeviceAdmin(devices, network, links, offers, activity),
+        DeviceAdmin(core, network),
         SharingAdmin(core),
         Watching(core),
         Insight(core),
         History(core, admission, inboxes),
         InstallationAdmin(home, config, children, partial(core.changes.note, "settings")),
-        HubAdmin(
-            home=home,
-            config=config,
-            activity=activity,
-            devices=devices,
-            projects=projects,
-            grants=grants,
-            links=links,
-            network=network,
-            admission=admission,
-            stopping=stopping,
-        ),
+        HubAdmin(core, network, admission, stopping),
     )
     index = await start_mesh(core, handles)
     dispatcher.table.register(await start(WebAdmin(core, index, messaging.news_for)))

@@ -4,19 +4,21 @@ import asyncio
 import contextlib
 import time
 import uuid
-from collections import defaultdict
+import weakref
 
 from pydantic import Field
 
 from kithnet.background import wait_for_event
 from kithnet.claude.runner import Runner
+from kithnet.connectors import Connector
 from kithnet.core import Core
 from kithnet.errors import Invalid, NotFound, Refused, Unavailable
 from kithnet.grants import SEEN_DEFAULT, Caller, Permission
 from kithnet.jobs.approvals import Approvals
-from kithnet.jobs.places import checkout_of, not_a_repository
 from kithnet.jobs.record import ACTIVE, Job, Place, Records, Report
+from kithnet.jobs.snapshots import checkout_of
 from kithnet.jobs.work import Work
+from kithnet.jobs.worktree import not_a_repository
 from kithnet.messages.inboxes import HERE
 from kithnet.messages.office import Depth, ItemId, Office
 from kithnet.operations.table import LONGEST_WAIT_SECONDS, Address, Call, Front, Prose, Request, operation
@@ -49,8 +51,9 @@ class Workshop:
         self._runner = runner
         self._office = office
         self._starting = asyncio.Lock()
-        self._in_place_turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._in_place_turns: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         core.grants.changed.listen(self._stop_revoked)
+        core.connectors.on_handover.append(lambda connector: core.background.spawn(self._stop_all_of(connector)))
 
     async def recover(self) -> None:
         for job in await self.records.unsettled():
@@ -180,10 +183,17 @@ class Workshop:
             except Refused as refusal:
                 work.stop(f"Access ended during the job. {refusal.message}")
 
+    async def _stop_all_of(self, connector: Connector) -> None:
+        async with self._starting:  # Behind any that its last holder has just asked for.
+            for work in self.active.values():
+                if work.job.device == connector.key:
+                    work.stop("Access ended during the job. The connector's token was replaced.")
+
     async def _see_through(self, work: Work, prompt: str | None) -> None:
         try:
             if prompt is not None:
-                await work.perform(self._runner, prompt, self._in_place_turns[work.job.place.root])
+                turn = self._in_place_turns.setdefault(work.job.place.root, asyncio.Lock())
+                await work.perform(self._runner, prompt, turn)
             elif work.job.status in ACTIVE:
                 await work.recover()
             job = work.job

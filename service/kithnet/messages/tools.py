@@ -12,10 +12,10 @@ from kithnet.errors import Invalid, KithnetError, NotFound, Refused
 from kithnet.grants import Permission
 from kithnet.messages.bell import Bell
 from kithnet.messages.inboxes import HERE, Inboxes, Letter, home_of
+from kithnet.messages.ledger import Ledger
 from kithnet.messages.office import Office, Outgoing
-from kithnet.messages.outbox import Outbox
 from kithnet.messages.peers import Presences, Scope
-from kithnet.operations.table import LONGEST_WAIT_SECONDS, Address, Call, Front, Prose, Request, Result, operation
+from kithnet.operations.table import Address, Call, Front, Prose, Request, Result, operation
 from kithnet.sessions import NO_PROJECT_NAME, Session
 from kithnet.text import ago, counted, framed, one_line
 
@@ -113,12 +113,12 @@ class Released(Result):
 
 class Messaging:
     def __init__(
-        self, core: Core, office: Office, inboxes: Inboxes, outbox: Outbox, bell: Bell, presences: Presences
+        self, core: Core, office: Office, inboxes: Inboxes, ledger: Ledger, bell: Bell, presences: Presences
     ) -> None:
         self._core = core
         self._office = office
         self._inboxes = inboxes
-        self._outbox = outbox
+        self._ledger = ledger
         self._bell = bell
         self._presences = presences
 
@@ -137,8 +137,7 @@ class Messaging:
     @operation(Front.SESSION, read_only=False)
     async def check_messages(self, call: Call, request: CheckMessages) -> Mail:
         session = call.own_session()
-        longest = self._core.config.current.handle_after if call.times_out else LONGEST_WAIT_SECONDS
-        await self._bell.wait(session, min(request.wait_seconds, longest))
+        await self._bell.wait(session, min(request.wait_seconds, call.longest_wait(self._core.config.current)))
         unread = self._inboxes.unread(session)
         new = _fitting(unread, RESULT_CHARACTERS) or unread[:1]
         self._bell.checked(session, new)
@@ -149,7 +148,7 @@ class Messaging:
             room = RESULT_CHARACTERS - sum(letter.size for letter in new)
             read = await self._inboxes.history(session, HISTORY)
             old = [each for each in _fitting(read, room) or read[: not new] if each.seq not in {one.seq for one in new}]
-            sent = await self._outbox.latest(session.id, HISTORY)
+            sent = await self._ledger.latest(session.id, HISTORY)
         bodies = await self._inboxes.bodies([*old, *new]) if old or new else {}
         return Mail(
             messages=[

@@ -1,8 +1,9 @@
 // Checks of everything that Kithnet depends on.
 
+import { adviceLink, button, copyButton, problem } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { capital, counted } from "../lib/format.js";
-import { button, copyButton, header, notice, problem, row, section, state, tile } from "../lib/widgets.js";
+import { header, notice, row, section, state, tile } from "../lib/widgets.js";
 
 const LEVELS = {
   fault: ["close", "bad", "Fault"],
@@ -59,5 +60,10 @@ function draw(checks, { version, home }) {
 
 function checkRow({ name, level, message, fix }) {
   const [picture, tone, word] = LEVELS[level];
-  return row(tile(picture, tone), [capital(name), h("span.unseen", `: ${word}`)], [message, fix && h("p.fix", fix)]);
+  return row(
+    tile(picture, tone),
+    [capital(name), h("span.unseen", `: ${word}`)],
+    [message, fix && h("p.fix", fix)],
+    adviceLink(fix),
+  );
 }

@@ -1,9 +1,10 @@
 // The AI clients on this machine, and whether each is connected.
 
+import { button, toast } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { listed, shortPath } from "../lib/format.js";
 import { call, Problem } from "../lib/hub.js";
-import { button, row, state, tile, toast } from "../lib/widgets.js";
+import { row, state, tile } from "../lib/widgets.js";
 
 const STATES = {
   connected: ["Connected", "good"],
@@ -49,7 +50,7 @@ export function clientList(scope, undo) {
         ? h(".card", present.map(clientRow))
         : h(
             "p.card.padded",
-            "No AI client that Kithnet knows is installed here. Any other MCP client can start kithnet-mcp as a stdio server.",
+            "No AI client that Kithnet knows is installed here. For an entry to paste into any other MCP client, run: kithnet setup --dry-run",
           ),
       absent.length > 0 && h("p.detail", `Not found on this machine: ${listed(absent.map((each) => each.title))}.`),
     ];
