@@ -9,8 +9,8 @@ from kithnet.cli.reports import explain_missing_git, offer_entry, show_report, s
 from kithnet.cli.serving import keep_up, make_way, serve
 from kithnet.clients import State, survey
 from kithnet.errors import KithnetError
-from kithnet.installation.tray_hosts import has_display
 from kithnet.paths import Home
+from kithnet.tray_hosts import has_display
 
 
 def run() -> None:

@@ -8,7 +8,7 @@ import pytest
 
 from kithnet.control import Control
 from kithnet.errors import Unavailable
-from kithnet.installation.tray_hosts import has_library
+from kithnet.tray_hosts import has_library
 from tests.support.desktop import Desktop
 from tests.support.needs import need
 from tests.support.waiting import eventually

@@ -9,7 +9,7 @@ from typing import Any
 from jeepney import DBusAddress, HeaderFields, MatchRule, MessageType, message_bus, new_method_call
 from jeepney.io.threading import DBusRouter, open_dbus_connection
 
-from kithnet.installation.tray_hosts import ANSWER_SECONDS, bus_address
+from kithnet.tray_hosts import ANSWER_SECONDS, bus_address
 from kithnet_app.tray import icons
 from kithnet_app.tray.board import survived
 from kithnet_app.tray.notices import Notice

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 
 from kithnet.errors import KithnetError, Unavailable
-from kithnet.installation.tray_hosts import Backend, find_tray
+from kithnet.tray_hosts import Backend, find_tray
 from kithnet_app.tray.freedesktop import Notifications
 from kithnet_app.tray.shell import NAME, Shell
 from kithnet_app.tray.view import Desktop, View

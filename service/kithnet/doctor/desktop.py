@@ -5,13 +5,13 @@ import os
 from kithnet.doctor.checks import Check, Level
 from kithnet.errors import Unavailable
 from kithnet.installation import Login, choices
-from kithnet.installation.tray_hosts import find_tray, has_display
 from kithnet.login import service
 from kithnet.login.machine import Machine, System
 from kithnet.login.managers import Systemd
 from kithnet.login.service import Service
 from kithnet.paths import Home
 from kithnet.text import shown
+from kithnet.tray_hosts import find_tray, has_display
 
 SERVICE, TRAY = "Login service", "Tray"
 _SETUP = "Run: kithnet setup"
