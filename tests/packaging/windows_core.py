@@ -5,6 +5,7 @@ links, FIFOs, file modes, signals, a POSIX shell, or names that Windows does not
 """
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -43,6 +44,10 @@ CORE = {
 }
 
 if __name__ == "__main__":
+    for file, starts in CORE.items():
+        source = Path(file).read_text("utf-8")
+        if gone := [start for start in starts.split() if f"def test_{start}" not in source]:
+            sys.exit(f"{file} has no test that begins with: {', '.join(gone)}")
     names = ["windows_hub", *(f"test_{name}" for names in CORE.values() for name in names.split())]
     options = ["-n", "0", "-q", "--tb=short", "-p", "no:cacheprovider", "-k", " or ".join(names), *sys.argv[1:]]
     sys.exit(pytest.main([*options, "tests/packaging/test_windows_hub.py", *CORE]))
