@@ -30,7 +30,8 @@ PATH = ";".join([r"%USERPROFILE%\bin", *(rf"C:\tools\number-{number}" for number
 
 
 def registry(key, name):
-    with contextlib.suppress(FileNotFoundError), winreg.OpenKey(winreg.HKEY_CURRENT_USER, key) as opened:
+    # A key that the uninstaller deletes while it is open is another error than one that is missing.
+    with contextlib.suppress(OSError), winreg.OpenKey(winreg.HKEY_CURRENT_USER, key) as opened:
         return winreg.QueryValueEx(opened, name)[0]
     return None
 
