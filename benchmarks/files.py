@@ -65,9 +65,8 @@ async def _rows(desk: Machine, laptop: Machine, count: int) -> AsyncIterator[Row
     if large:
         theirs = partial(peer.call, "read_text_file", path=str(folder / SAMPLE))
         *ours, slow = await race("import", *both("read_file", path=SAMPLE), theirs, rounds=1000)
-        for where, taken in zip(("the same device", "another device"), ours, strict=True):
-            work = f"`read_file`, 11 KB, on {where}"
-            yield Row(work, ms(taken), [Figure(slow, name=FILESYSTEM)], Faster(1), charted=True)
+        yield Row("`read_file`, 11 KB", ms(ours[0]), [Figure(slow, name=FILESYSTEM)], Faster(1), charted=True)
+        yield Row("the same from another device, which the peer cannot do", ms(ours[1]))
         command = partial(kithnet, desk, "search", LITERAL, "--in", name)
         yield Row(f"`kithnet search`, {size}", ms(*await race(".py:", command, rounds=5)))
     desk.share(name, "mine", "run")

@@ -25,6 +25,8 @@ class Home:
         self.lock = self.path("hub.lock")
         self.tray_lock = self.path("tray.lock")
         self.log = self.path("hub.log")
+        self.panel_log = self.path("panel.log")
+        self.panel_endpoint = self.path("panel.endpoint")
         self.stopped = self.path("stopped")
         self.scratch = self.path("hub.scratch")
 

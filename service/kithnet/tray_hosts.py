@@ -14,7 +14,8 @@ Backend = Literal["appindicator", "gtk"]
 _NO_GTK = Unavailable(
     "There is no tray icon, because PyGObject or GTK 3 is not installed.",
     "On Debian or Ubuntu: sudo apt install gcc pkg-config python3-dev libgirepository1.0-dev libcairo2-dev "
-    "gir1.2-ayatanaappindicator3-0.1\nThen install Kithnet again with its gtk extra: kithnet[gtk]",
+    "gir1.2-ayatanaappindicator3-0.1 gir1.2-webkit2-4.1\n"
+    "Then, in Kithnet's checkout: kithnet stop; uv tool install '.[gtk]'",
 )
 _NO_INDICATOR = Unavailable(
     "There is no tray icon, because this desktop needs the AppIndicator library.",

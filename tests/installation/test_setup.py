@@ -269,6 +269,7 @@ def test_purge_deletes_all_state_and_running_shims_do_not_bring_it_back(desk):
     desk.cli("setup")
     desk.cli("config", "set", "model", "haiku")
     make_key(desk)
+    desk.cli("panel", "--browser")
     session = desk.session()
     desk.cli("uninstall", "--purge")
     assert "Kithnet is stopped" in session.refusal("list_projects")

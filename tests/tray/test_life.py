@@ -102,7 +102,7 @@ def test_without_the_gtk_extra_it_says_what_to_install_and_still_notifies(seat, 
     desk = seat("desk")
     block(tmp_path / "path", "gi")
     tray = desk.spawn(stderr=subprocess.STDOUT)
-    assert "kithnet[gtk]" in said_until(tray, "Opening the panel")
+    assert "'.[gtk]'" in said_until(tray, "Opening the panel")
     await_panel(desk, "")
     eventually(lambda: hub_pid(desk) == tray.pid)
     desk.session(desk.project("api")).call("submit_task", project="api", title="Look", description="Here")

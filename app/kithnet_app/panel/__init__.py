@@ -43,12 +43,8 @@ def open_and_wait(home: Home, page: str = "", *, browser: bool = False) -> str:
     with process.stdout:
         line = process.stdout.readline().decode()
     if not line:
-        raise Unavailable("The panel could not start.", f"See {_log_path(home)}")
+        raise Unavailable("The panel could not start.", f"See {home.panel_log}")
     return line.strip()
-
-
-def _log_path(home: Home) -> str:
-    return home.path("panel.log")
 
 
 def _start(home: Home, page: str, options: list[str], stdout: int) -> "subprocess.Popen[bytes]":
@@ -59,7 +55,7 @@ def _start(home: Home, page: str, options: list[str], stdout: int) -> "subproces
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     try:
         home.create()
-        with open(_log_path(home), "ab") as log:  # Another panel may be writing to it.
+        with open(home.panel_log, "ab") as log:  # Another panel may be writing to it.
             if log.tell() > MAX_LOG_BYTES:
                 log.truncate(0)
             return subprocess.Popen(

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 def raise_existing(home: Home, page: str) -> bool:
     try:
-        port, key = _endpoint(home).read_text().split()
+        port, key = Path(home.panel_endpoint).read_text().split()
         with contextlib.closing(http.client.HTTPConnection(HOST, int(port), timeout=3)) as connection:
             connection.request("GET", f"/raise/{page}", headers={KEY_HEADER: key})
             return connection.getresponse().status == HTTPStatus.ACCEPTED
@@ -32,7 +32,7 @@ def show(home: Home, server: Server, page: str, *, on_shown: Callable[[], None])
     if not has_display(os.environ):
         return False
     # Before the slow import, so that a double click makes one window.
-    write_atomically(_endpoint(home), f"{server.port} {server.key}".encode())
+    write_atomically(home.panel_endpoint, f"{server.port} {server.key}".encode())
     try:
         return _run(server, page, on_shown)
     except Exception as error:  # Each toolkit fails in its own way when a part of it is missing.
@@ -40,7 +40,7 @@ def show(home: Home, server: Server, page: str, *, on_shown: Callable[[], None])
         return False
     finally:
         server.on_raise = server.pick_folder = None
-        _endpoint(home).unlink(missing_ok=True)
+        Path(home.panel_endpoint).unlink(missing_ok=True)
 
 
 def _run(server: Server, page: str, on_shown: Callable[[], None]) -> bool:
@@ -78,7 +78,3 @@ def _can_draw(renderer: str) -> bool:
 
         return bool(Gtk.init_check()[0])
     return renderer != "mshtml"  # Windows without WebView2 offers Internet Explorer, which has no modules.
-
-
-def _endpoint(home: Home) -> Path:
-    return Path(home.path("panel.endpoint"))

@@ -75,6 +75,8 @@ def _state_files(home: Home) -> Iterator[str]:
 
     yield from (home.database + suffix for suffix in ("", "-wal", "-shm", "-journal"))
     yield from (home.endpoint, home.tray_lock, home.log, f"{home.log}.1", home.path(CHOICES))
+    yield from (home.panel_log, home.panel_endpoint)
+    yield from (str(file) for file in Path(home.folder).glob("panel-*.html") if file.stem[6:].isdigit())
     # In a folder that the user chose, a file of this common name may be another program's.
     with contextlib.suppress(Invalid):
         if not home.is_default:

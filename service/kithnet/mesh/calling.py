@@ -21,6 +21,8 @@ from kithnet.rpc import Report, Verbatim
 from kithnet.text import one_line
 from kithnet.validation import validated
 
+FIND_TOOLS = "find_tools shows the hosted tools within reach."
+
 
 class CallTool(Request):
     """Call a hosted tool that find_tools gave. NAME@DEVICE picks the device."""
@@ -34,8 +36,8 @@ class Route(NamedTuple):
     sources: list[Source]
 
 
-def _no_tool(address: str) -> NotFound:
-    return NotFound(f'There is no tool "{one_line(address)}".', "find_tools shows the hosted tools within reach.")
+def _no_tool(address: str, advice: str = FIND_TOOLS) -> NotFound:
+    return NotFound(f'There is no tool "{one_line(address)}".', advice)
 
 
 class Calling:
@@ -55,7 +57,7 @@ class Calling:
             raise
         return await self._handles.finish_or_hand_over(call, partial(self._deliver, call.caller, route, request))
 
-    def resolve(self, address: str) -> Route:
+    def resolve(self, address: str, *, if_unknown: str = FIND_TOOLS) -> Route:
         entries = self._index.entries
         if entry := entries.get(address):
             return Route(entry.tool, entry.sources)
@@ -75,7 +77,7 @@ class Calling:
                 f'"{one_line(address)}" means several tools.', f"Name the one you mean: {', '.join(choices)}"
             )
         if len(routes) != 1:
-            raise _no_tool(address)
+            raise _no_tool(address, if_unknown)
         tool, sources = routes[0]
         accepted = [source for source in sources if tool in source.tools or (not listing and tool not in source.held)]
         if not accepted:

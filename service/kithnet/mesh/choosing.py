@@ -15,6 +15,7 @@ from kithnet.operations.table import Call, Front, Request, Result, operation
 from kithnet.text import counted, one_line
 
 MAX_POINTED_OUT = 200
+SEE_TOOLS = "See: kithnet server list --tools"
 
 
 class AcceptServer(NamedServer):
@@ -115,11 +116,11 @@ class Choosing:
 
     @operation(Front.OWNER)
     async def pin_tool(self, call: Call, request: PinTool) -> Pin:
-        tool, sources = self._calling.resolve(request.tool)
+        tool, sources = self._calling.resolve(request.tool, if_unknown=SEE_TOOLS)
         entries = self._index.entries.values()
         entry = next((each for each in entries if each.tool == tool and sources[0] in each.sources), None)
         if entry is None:
-            raise NotFound(f'There is no tool "{one_line(request.tool)}".', "See: kithnet server list --tools")
+            raise NotFound(f'There is no tool "{one_line(request.tool)}".', SEE_TOOLS)
         pinned = [each.name for each in entries if each.pinned and each.name != entry.name]
         if request.pinned and len(pinned) >= self._index.room:
             raise Invalid(

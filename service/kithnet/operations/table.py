@@ -138,7 +138,7 @@ class Operation:
 
     def parse(self, arguments: dict[str, Any]) -> Request:
         given = {name: value for name, value in arguments.items() if value is not None}
-        return validated(self.request, given, f"Invalid arguments for {self.name}")
+        return validated(self.request, given, "Invalid arguments")
 
 
 def operation(*fronts: Front, needs: Permission | None = None, read_only: bool = True) -> Callable[[H], H]:
