@@ -27,7 +27,7 @@ class Connection:
     def send(self, line: bytes) -> None:
         self._socket.sendall(line)
 
-    def read_line(self) -> bytes:
+    def read_line(self) -> bytes | bytearray:
         """The next whole line, or nothing once the hub has gone. A torn last line is dropped."""
         searched = 0
         while (end := self._buffer.find(b"\n", searched)) < 0:
@@ -39,7 +39,10 @@ class Connection:
             if not received:
                 return b""
             self._buffer += received
-        line = bytes(self._buffer[: end + 1])
+        if end + 1 == len(self._buffer):  # As is usual, and then a large line need not be copied.
+            line, self._buffer = self._buffer, bytearray()
+            return line
+        line = self._buffer[: end + 1]
         del self._buffer[: end + 1]
         return line
 

@@ -37,7 +37,7 @@ class Wire(Protocol):
     async def send(self, message: bytes) -> None:
         """If cancelled, the message is dropped, or else arrives before any that is sent later."""
 
-    async def receive(self) -> bytes: ...
+    async def receive(self) -> bytes | bytearray: ...
 
 
 class Problem(BaseModel):
@@ -125,7 +125,7 @@ class Channel:
             raise KithnetError.from_wire(problem.kind, problem.message, problem.advice)
         return reply.result
 
-    async def _receive(self, data: bytes) -> None:
+    async def _receive(self, data: bytes | bytearray) -> None:
         message = _decode(data)
         if message.call is not None:
             full = len(self._serving) >= MAX_IN_FLIGHT or self._serving_bytes > MAX_SERVING_BYTES
@@ -180,21 +180,25 @@ class Channel:
 def _encode(fields: dict[str, object]) -> bytes:
     if isinstance(result := fields.get("result"), Verbatim):
         return b'{"id":%b,"verbatim":true,"result":%b}' % (to_json(fields["id"]), result.data)
-    return _checked(to_json(fields)) if "call" in fields else to_json(fields)
+    message = to_json(fields)
+    if "call" in fields:
+        _check_values(message)
+    return message
 
 
-def _decode(message: bytes) -> Message:
+def _decode(message: bytes | bytearray) -> Message:
     if head := _VERBATIM.match(message):
-        return Message(id=int(head[1]), call=None, origin=None, result=Verbatim(data=message[head.end() : -1]))
-    return Message.model_validate_json(_checked(message))
+        result = Verbatim(data=bytes(memoryview(message)[head.end() : -1]))
+        return Message(id=int(head[1]), call=None, origin=None, result=result)
+    _check_values(message)
+    return Message.model_validate_json(message)
 
 
-def _checked(message: bytes) -> bytes:
+def _check_values(message: bytes | bytearray) -> None:
     """Counting every mark is quick. Only if they are many must those within strings be told apart."""
     many = len(message) > MAX_VALUES and sum(map(message.count, b"[{,")) > MAX_VALUES
     if many and re.match(b"(?:%b){%d}+" % (_UP_TO_A_VALUE, MAX_VALUES + 1), message):
         raise Invalid(f"The call has over {MAX_VALUES:,} JSON values, which is the limit.", "Send the data as text.")
-    return message
 
 
 def _problem(operation: str, error: Exception) -> dict[str, str]:

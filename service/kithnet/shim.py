@@ -216,7 +216,7 @@ class Shim:
     def _say(self, message: Message) -> None:
         self._write(local.encode({"jsonrpc": "2.0", **message}))
 
-    def _write(self, line: bytes) -> None:
+    def _write(self, line: bytes | bytearray) -> None:
         with self._writing:
             try:
                 unwritten = memoryview(line)

@@ -206,7 +206,7 @@ async def test_messages_arrive_whole_or_not_at_all_however_senders_are_cancelled
         async def collect():
             received = []
             while (message := await far.receive()) != last:
-                received.append(message)
+                received.append(bytes(message))
             return received
 
         background.spawn(near.receive())  # It takes in the acknowledgements.
@@ -224,7 +224,7 @@ async def test_messages_arrive_whole_or_not_at_all_however_senders_are_cancelled
 async def test_any_frames_give_messages_or_a_lost_connection(frames):
     async def read_all(end):
         while True:
-            assert isinstance(await end.receive(), bytes)
+            assert isinstance(await end.receive(), bytes | bytearray)
 
     async with connections() as (near, far), Background() as background:
         for kind, rest in frames:

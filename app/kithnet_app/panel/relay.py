@@ -82,7 +82,7 @@ class Relay:
                 self._ended.wait(RETRY_SECONDS)
                 continue
             while not self._ended.is_set() and (line := hub.read_line()):
-                self.tell(line)
+                self.tell(bytes(line))
             self._hub, told = None, False
             hub.close()
             self._tell_state(told)

@@ -136,8 +136,8 @@ class Endpoint:
     async def _reply(self, number: object, answer: Answer) -> None:
         """With the keys in the order that the shim relies on."""
         spelled = b"%d" % number if type(number) is int else json.dumps(number).encode()
-        await self._send(b"".join((b'{"jsonrpc":"2.0","id":', spelled, b",", memoryview(answer.data)[1:])))
+        await self._send(b'{"jsonrpc":"2.0","id":%b,' % spelled, memoryview(answer.data)[1:])
 
-    async def _send(self, message: bytes) -> None:
+    async def _send(self, message: bytes, rest: bytes | memoryview = b"") -> None:
         with contextlib.suppress(ConnectionError):
-            await self._wire.send(message)
+            await self._wire.send(message, rest)

@@ -28,10 +28,11 @@ class LineWire:
         self._reader = reader
         self._writer = writer
 
-    async def send(self, message: bytes) -> None:
+    async def send(self, message: bytes, rest: bytes | memoryview = b"") -> None:
+        """One line, which may be given in two parts, so that a large one need not be copied."""
         if self._writer.is_closing():
             raise ConnectionError
-        self._writer.write(message + b"\n")
+        self._writer.writelines(filter(None, (message, rest, b"\n")))
         await self._writer.drain()
 
     async def receive(self) -> bytes:

@@ -44,7 +44,7 @@ class ChunkedWire:
             finally:
                 given_up.set()
 
-    async def receive(self) -> bytes:
+    async def receive(self) -> bytes | bytearray:
         while True:
             try:
                 frame = await self._connection.recv(decode=False)
@@ -65,7 +65,7 @@ class ChunkedWire:
                     # Not from here: two readers that each wait for room to write would never read again.
                     self._background.spawn(self._acknowledge())
                 if kind == LAST_CHUNK:
-                    message, self._pieces = bytes(self._pieces), bytearray()
+                    message, self._pieces = self._pieces, bytearray()
                     return message
             else:
                 raise ConnectionError("malformed frame")

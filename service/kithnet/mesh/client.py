@@ -127,7 +127,7 @@ class McpClient(Upstream):
             raise outcome
         return outcome
 
-    def receive(self, line: bytes) -> None:
+    def receive(self, line: bytearray) -> None:
         if (cut := Reply.cut_from(line)) and cut[0] is not None:
             self.settle(*cut)
             return

@@ -7,7 +7,7 @@ END_BYTES = 256
 
 
 class Oversized(NamedTuple):
-    ends: bytes  # The first and the last `END_BYTES` of the line.
+    ends: bytearray  # The first and the last `END_BYTES` of the line.
 
 
 class Lines:
@@ -16,11 +16,12 @@ class Lines:
         self._unfinished = bytearray()
         self._oversized = False
 
-    def feed(self, chunk: bytes) -> Iterator[bytes | Oversized]:
+    def feed(self, chunk: bytes) -> Iterator[bytearray | Oversized]:
         """The lines that `chunk` completes, without their line feeds."""
         start = 0
         while (end := chunk.find(b"\n", start)) >= 0:
-            line, start = b"".join((self._unfinished, chunk[start:end])), end + 1
+            self._unfinished += chunk[start:end]
+            line, start = self._unfinished, end + 1
             oversized, self._oversized, self._unfinished = self._oversized, False, bytearray()
             yield Oversized(line[:END_BYTES] + line[-END_BYTES:]) if oversized or len(line) > self._limit else line
         self._unfinished += memoryview(chunk)[start:]

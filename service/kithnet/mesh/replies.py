@@ -43,39 +43,41 @@ class Reply(Result, Verbatim):
 
     @classmethod
     def of(cls, member: str, value: object) -> Self:
-        return cls._checked(member.encode(), json.dumps(value, separators=(",", ":")).encode(), value)
+        return cls._checked(json.dumps({member: value}, separators=(",", ":")).encode(), {member: value})
 
     @classmethod
     def of_text(cls, text: str, *, failed: bool = False) -> Self:
         return cls.of("result", {"content": [{"type": "text", "text": text}], "isError": failed})
 
     @classmethod
-    def cut_from(cls, message: bytes) -> tuple[int | None, Self] | None:
+    def cut_from(cls, message: bytes | bytearray) -> tuple[int | None, Self] | None:
         """The id and the reply, if the message is a response laid out in a usual way."""
         head = _HEAD.match(message)
         tail = head and _TAIL.search(message, max(head.end(), len(message) - _TAIL_BYTES))
         if not head or not tail or tail.start() - head.end() >= MAX_PAYLOAD_BYTES:
             return None
-        payload = message[head.end() : tail.start() + 1]
+        member, payload = b'{"%b":' % head["member"], memoryview(message)[head.end() : tail.start() + 1]
+        is_bare = len(member) + len(payload) + 1 == len(message)  # As from another device, and then not copied.
+        data = bytes(message) if is_bare else b"".join((member, payload, b"}"))
         try:
-            # Only if the cut is one whole value can it not smuggle a second message into a session.
-            reply = cls._checked(head["member"], payload, parse(payload))
+            # Only if the cut is one whole value can it not smuggle a second message or an id into a session.
+            reply = cls._checked(data, parse(data))
         except (ValueError, Invalid):
             return None
         number = tail["id"] or head["id"]
         return int(number) if number else None, reply
 
     @classmethod
-    def _checked(cls, member: bytes, payload: bytes, value: object) -> Self:
-        if not isinstance(value, dict):
+    def _checked(cls, data: bytes, parsed: dict[str, object]) -> Self:
+        (member, value), *others = parsed.items()
+        if others or not isinstance(value, dict):
             raise Invalid("The server's reply is not a JSON object.")
-        if member == b"error" and not (type(value.get("code")) is int and isinstance(value.get("message"), str)):
+        if member == "error" and not (type(value.get("code")) is int and isinstance(value.get("message"), str)):
             raise Invalid("The server replied with a malformed error.")
-        if len(payload) > MAX_PAYLOAD_BYTES:
+        if len(data) - len(f'{{"{member}":}}') > MAX_PAYLOAD_BYTES:
             raise too_large("result")
-        line = payload.replace(b"\n", b" ").replace(b"\r", b" ")  # In valid JSON these are only ever spacing.
-        failed = member == b"error" or value.get("isError") is True
-        return cls(data=b"".join((b'{"', member, b'":', line, b"}")), failed=failed)
+        line = data.replace(b"\n", b" ").replace(b"\r", b" ")  # In valid JSON these are only ever spacing.
+        return cls(data=line, failed=member == "error" or value.get("isError") is True)
 
     def value(self) -> dict[str, Any]:
         parsed: dict[str, Any] = parse(self.data)

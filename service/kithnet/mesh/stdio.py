@@ -65,7 +65,7 @@ class StdioClient(McpClient):
 
     def _take(self, chunk: bytes) -> None:
         for line in self._lines.feed(chunk):
-            if isinstance(line, bytes):
+            if isinstance(line, bytearray):
                 self.receive(line)
             elif found := _ID_AT_AN_END.search(line.ends):  # Only the call that the line answers fails.
                 self.settle(int(found[1] or found[2]), too_large("result"))
