@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import signal
+import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -118,3 +120,25 @@ def test_a_device_on_a_newer_protocol_is_named_and_linked_again_once_they_agree(
         spoken.append("kithnet.1")
         desk.await_link(mock)
         desk.kill()
+
+
+def test_a_database_that_is_damaged_within_is_named_and_a_backup_brings_the_same_device_back(desk, tmp_path):
+    (mock := MockDevice(tmp_path)).pair_with(desk, mine=True)
+    desk.project("api")
+    fingerprint = desk.call("status")["fingerprint"]
+    desk.kill(signal.SIGTERM)
+    database = Path(desk.home.database)
+    with contextlib.closing(sqlite3.connect(database)) as store:
+        (page,) = store.execute("SELECT rootpage FROM sqlite_master WHERE name = 'devices'").fetchone()
+        (size,) = store.execute("PRAGMA page_size").fetchone()
+    backup = database.read_bytes()
+    for damaged in (backup[: (page - 1) * size] + bytes(size) + backup[page * size :], backup[: len(backup) // 2]):
+        database.write_bytes(damaged)
+        assert "kithnet.db" in desk.cli("serve", ok=False)
+        assert hash(database.read_bytes()) == hash(damaged)
+    database.write_bytes(backup)
+    desk.start()
+    assert eventually(lambda: desk.call("status")["listen"])
+    assert desk.call("status")["fingerprint"] == fingerprint
+    with mock.linked(desk) as link:
+        assert "This is api." in str(link.call("read_file", project="api", path="README.md"))

@@ -20,6 +20,7 @@ from tests.mesh.hosting import Hosted
 from tests.support import jobs
 from tests.support.mail import bodies
 from tests.support.waiting import PATIENCE, eventually
+from tests.web.visitors import Visitor
 
 SECRET = "canary"  # In all that is private, and in nothing that the caller says.
 # These answer anyone, about what that caller may see or its own state. All others must refuse.
@@ -155,3 +156,10 @@ def test_an_agent_that_answers_for_another_project(table, scene, tmp_path):
     scene.walk(table, Front.AGENT, through(agent))
     held.unlink()
     running.result(PATIENCE)
+
+
+def test_a_web_connector_without_a_grant(table, scene):
+    scene.desk.call("web_on", port=0)
+    token = scene.desk.call("web_token", name="guest")["token"]
+    with contextlib.closing(Visitor(scene.desk, token)) as guest:
+        scene.walk(table, Front.SESSION, through(guest))

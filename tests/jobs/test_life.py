@@ -156,3 +156,18 @@ def test_the_result_is_withheld_once_the_grant_is_gone_and_the_news_outlasts_a_p
     assert "has ended" in next_letter(web).body
     desk.call("unshare", project="api", caller="laptop")
     assert "no longer shared" in status(web, job)["output"]
+
+
+def test_a_crash_interrupts_running_and_queued_jobs_and_frees_their_place(machine, tmp_path):
+    desk = machine("desk", max_concurrent=1).start()
+    desk.project("api")
+    desk.share("api", "local", "run")
+    session = desk.session()
+    hold(session, tmp_path / "run")
+    assert start(session, "Next")["status"] == "queued"
+    session.close()
+    desk.kill()
+    desk.start()
+    assert eventually(lambda: {job["status"] for job in desk.call("jobs")["jobs"]} == {"interrupted"})
+    assert finish(desk.session(), "After")["output"] == "echo: After"
+    assert len(desk.call("jobs")["jobs"]) == 3

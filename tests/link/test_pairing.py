@@ -243,3 +243,13 @@ def test_a_mistyped_code_or_host_is_explained(laptop, free_port, code, host, com
 
 def test_with_discovery_off_a_code_needs_a_host(laptop):
     assert "--host" in laptop.cli("pair", "123456", ok=False)
+
+
+def test_a_strangers_malformed_or_oversized_opening_is_dropped_and_burns_no_code(desk, laptop):
+    showing = show_code(desk)
+    for opening in (b"", b"\xff", b"[]", b"[" * 5000, b'{"certificate":"!"}', b'{"name":5}', b" " * 200_000):
+        with dial(address_of(desk), "/pair") as connection, pytest.raises(ConnectionClosed):  # noqa: PT012
+            connection.send(opening)
+            connection.recv(PATIENCE)
+    enter(laptop, showing.code, desk)
+    assert "Paired with laptop" in showing.communicate(timeout=PATIENCE)[0]

@@ -308,3 +308,16 @@ def test_a_failed_handover_gives_the_last_holder_nothing(desk, client, visitor):
 )
 def test_approving_never_shares_more_than_was_typed(hub, options, reason):
     assert reason in hub.cli("web", "approve", "BBBB-BBBB", *options, ok=False)
+
+
+@pytest.mark.parametrize(("allow", "warned"), [("read,ask", False), ("run", True), ("in_place", True)])
+def test_approving_warns_of_any_permission_that_runs_code(desk, client, allow, warned):
+    said = desk.cli("web", "approve", code_on(client.authorize()), "--share", f"api={allow}")
+    assert ("run code as you" in said) == warned
+
+
+def test_a_call_in_a_type_that_any_page_may_post_is_refused_also_with_a_token(desk, visitor):
+    guest, call = visitor(desk, "plain"), {"name": "list_projects", "arguments": {}}
+    assert guest.post("tools/call", call).status_code == 200
+    for kind in ("text/plain", "application/x-www-form-urlencoded", "multipart/form-data; boundary=x"):
+        assert guest.post("tools/call", call, **{"Content-Type": kind}).status_code in (400, 415)
