@@ -110,3 +110,11 @@ def test_what_is_no_address_is_refused(text):
 
 def test_an_address_may_name_its_interface():
     assert HostPort.parse("[fe80::1%br-lan]:5") == ("fe80::1%br-lan", 5)
+
+
+@pytest.mark.parametrize(("key", "most"), [("handle_after", 45), ("server_check", 15)])
+def test_a_time_over_its_cap_counts_as_the_cap(tmp_path, key, most):
+    config = config_with(tmp_path, f"{key} = 4600".encode())
+    assert getattr(config.reload(), key) == most
+    config.store(key, "3")
+    assert getattr(config.reload(), key) == 3

@@ -32,6 +32,11 @@ def _like(pattern: str, wanted: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _capped(most: float) -> AfterValidator:
+    """More is not refused, because a stored file may hold it, and must keep opening."""
+    return AfterValidator(lambda seconds: min(seconds, float(most)))
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -49,10 +54,10 @@ class Settings(BaseModel):
     ask_timeout: Seconds = 600
     job_timeout: Seconds = 3600
     approval_timeout: Seconds = 900
-    handle_after: Seconds = Field(default=40, le=45)
+    handle_after: Annotated[Seconds, _capped(45)] = 40
     server_idle: Seconds = 600
     server_start_timeout: Seconds = 120
-    server_check: Seconds = Field(default=10, le=15)
+    server_check: Annotated[Seconds, _capped(15)] = 10
     max_chain: int = Field(default=20, ge=1)
     wakes_per_hour: int = Field(default=60, ge=1)
     wakes_per_day: int = Field(default=300, ge=1)
