@@ -5,7 +5,6 @@ import contextlib
 import io
 import os
 import subprocess
-import sys
 import threading
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -16,10 +15,13 @@ from kithnet.processes import NO_WINDOW
 async def spawn(
     child: asyncio.SubprocessProtocol, command: Sequence[str], *, cwd: str, env: Mapping[str, str]
 ) -> asyncio.SubprocessTransport:
-    """On the loop of `kithnet.loop`, in a process group of its own. Closing the transport kills it."""
+    """In a process group of its own. Closing the transport kills it."""
     loop = asyncio.get_running_loop()
-    if sys.platform == "win32":
-        return (await loop.subprocess_exec(lambda: child, *command, cwd=cwd, env=env, creationflags=NO_WINDOW))[0]
+    if isinstance(loop, asyncio.BaseEventLoop):  # The standard one.
+        transport, _ = await loop.subprocess_exec(
+            lambda: child, *command, cwd=cwd, env=env, start_new_session=True, creationflags=NO_WINDOW
+        )
+        return transport
     process = _Process(child, command, cwd, env)
     try:
         await process.connect()
