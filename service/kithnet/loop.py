@@ -7,7 +7,7 @@ which takes the two for one, would keep a core busy for good, and a job would ti
 import sys
 
 if sys.platform == "linux":
-    from uvloop import run
+    from kithnet.uv import run
 else:
     from asyncio import run
 
