@@ -1,12 +1,18 @@
 """Clients that connect and then stall, and tokens that outstay their hour."""
 
+import asyncio
 import contextlib
+import gc
 import select
 import socket
+import struct
 
 import pytest
+from starlette.responses import Response
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from kithnet.web.listener import MAX_CONNECTIONS
+from kithnet.web.listener import MAX_CONNECTIONS, bind, serve_http
+from tests.link.stations import in_event_loop, until
 from tests.support.client import text_of
 from tests.support.mail import letters
 from tests.support.skipping import start_skipping
@@ -50,6 +56,21 @@ def test_stalled_connections_make_way_and_keep_nobody_out(desk, visitor, connect
     assert eventually(lambda: closed(stalled) >= 100)
     desk.call("send_message", to="_/web.waiter", message="Still served")
     assert letters(text_of(waiting.result(PATIENCE)))[0].body == "Still served"
+
+
+@in_event_loop
+async def test_nothing_is_kept_of_a_connection_that_is_reset(connect):
+    def kept():
+        gc.collect()
+        return any(type(each) in H11Protocol.__subclasses__() for each in gc.get_objects())
+
+    async with serve_http(Response(), listening := bind(0)):
+        connection = connect(listening.getsockname()[1], HEAD)
+        await until(kept)
+        await asyncio.sleep(0)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        connection.close()
+        await until(lambda: not kept())
 
 
 def test_headers_have_a_deadline_that_trickling_does_not_move_and_a_token_in_use_expires(machine, visitor, connect):

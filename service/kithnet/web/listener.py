@@ -33,6 +33,11 @@ class _Connection(H11Protocol):
             self.connections.discard(longest)
             longest.transport.abort()
 
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        if self.timeout_keep_alive_task:  # Left running after a reset, it would hold on to all that was received.
+            self.timeout_keep_alive_task.cancel()
+
     def data_received(self, data: bytes) -> None:
         """Without stopping the keep-alive timer, which only whole headers do."""
         self.conn.receive_data(data)
