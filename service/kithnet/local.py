@@ -46,9 +46,6 @@ class Connection:
         del self._buffer[: end + 1]
         return line
 
-    def set_timeout(self, seconds: float | None) -> None:
-        self._socket.settimeout(seconds)
-
     def hang_up(self) -> None:
         """Unlike `close`, this also ends a `read_line` that waits in another thread."""
         try:  # noqa: SIM105

@@ -21,6 +21,7 @@ from kithnet.projects import Projects, Workspace
 
 COOKIE_LINE_BYTES = 49
 BACKLOG = 256
+JOINED_BYTES = 1 << 16
 
 
 class LineWire:
@@ -32,7 +33,10 @@ class LineWire:
         """One line, which may be given in two parts, so that a large one need not be copied."""
         if self._writer.is_closing():
             raise ConnectionError
-        self._writer.writelines(filter(None, (message, rest, b"\n")))
+        parts: tuple[bytes | memoryview, ...] = message, rest, b"\n"
+        # Not `writelines`: in early releases of Python 3.12 and 3.13, `drain` does not wait for it.
+        for part in parts if len(rest) > JOINED_BYTES else [b"".join(parts)]:
+            self._writer.write(part)
         await self._writer.drain()
 
     async def receive(self) -> bytes:

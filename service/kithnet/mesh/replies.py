@@ -46,10 +46,6 @@ class Reply(Result, Verbatim):
         return cls._checked(json.dumps({member: value}, separators=(",", ":")).encode(), {member: value})
 
     @classmethod
-    def of_text(cls, text: str, *, failed: bool = False) -> Self:
-        return cls.of("result", {"content": [{"type": "text", "text": text}], "isError": failed})
-
-    @classmethod
     def cut_from(cls, message: bytes | bytearray) -> tuple[int | None, Self] | None:
         """The id and the reply, if the message is a response laid out in a usual way."""
         head = _HEAD.match(message)
