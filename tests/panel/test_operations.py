@@ -35,7 +35,7 @@ def watching(machine):
         return entries
 
     with contextlib.closing(local.connect(machine.home, control_hello())) as connection:
-        connection.set_timeout(PATIENCE)
+        connection._socket.settimeout(PATIENCE)
         connection.send(local.encode({"id": 1, "call": "watch"}))
         wait_for("status")
         yield wait_for
@@ -72,7 +72,7 @@ def test_a_device_hears_nothing_of_sessions_that_it_may_not_see(desk, machine):
     eventually(lambda: len(studio.call("list_projects")["projects"]) == 2)
 
     with contextlib.closing(local.connect(studio.home, control_hello())) as connection:
-        connection.set_timeout(PATIENCE)
+        connection._socket.settimeout(PATIENCE)
 
         def updates_until(last):
             updates = []
