@@ -104,8 +104,9 @@ async def test_the_caller_survives_indentation_that_overflows_the_grammar():
 
 
 @in_event_loop
-async def test_outlines_at_once_do_not_mix():
+async def test_outlines_at_once_do_not_mix_and_leave_one_process():
     async with outliner() as lines:
         for _ in range(2):
             found = await asyncio.gather(*(lines("a.py", f"def f{n}(): pass\n".encode() * 500) for n in range(3)))
             assert found == [[f"{line}: function f{n}()" for line in range(1, 501)] for n in range(3)]
+        await until(lambda: len(workers()) == 1)

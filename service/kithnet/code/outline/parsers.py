@@ -1,4 +1,4 @@
-"""Parsing in processes apart from the hub, which are kept for a while, since a start takes longer than a parse.
+"""Parsing in processes apart from the hub. One is kept for a while, since a start takes longer than a parse.
 
 Grammars are C, and the files are anyone's. A few hundred levels of indentation crash Python's grammar,
 and a run of `a<a<a<` keeps Java's busy where no callback can cancel it. A thread survives neither.
@@ -32,7 +32,7 @@ class Parsers:
         self._children = children
         self._background = background
         self._folder = folder
-        self._idle: dict[_Worker, asyncio.Task[None]] = {}  # With the task that ends it in time.
+        self._idle: tuple[_Worker, asyncio.Task[None]] | None = None  # With the task that ends it in time.
 
     async def outline(self, filename: str, source: bytes) -> bytes:
         """The worker's JSON for `source`, in the language that `filename` implies."""
@@ -50,9 +50,9 @@ class Parsers:
                     status, complaint = await child.finish()
                     reason = one_line(complaint.rpartition("\n")[2]) or f"status {status}"
                     raise KithnetError(f"{failed}: the {language} parser crashed ({reason}).", _ADVICE) from None
-                if len(source) <= KEPT_UP_TO_BYTES:
+                if self._idle is None and len(source) <= KEPT_UP_TO_BYTES:
                     unless_kept.pop_all()
-                    self._idle[worker] = self._background.spawn(self._end_when_idle(worker))
+                    self._idle = worker, self._background.spawn(self._end_when_idle(worker))
                 return outline
         except TimeoutError:
             raise Invalid(f"{failed} within {DEADLINE_SECONDS:g} seconds.", _ADVICE) from None
@@ -60,8 +60,8 @@ class Parsers:
             raise KithnetError(f"{failed}: the parser did not start ({error.strerror}).", _ADVICE) from error
 
     async def _worker(self) -> _Worker:
-        while self._idle:
-            worker, ending = self._idle.popitem()
+        if self._idle:
+            (worker, ending), self._idle = self._idle, None
             ending.cancel()
             if not worker.child.exited.is_set():
                 return worker
@@ -73,5 +73,5 @@ class Parsers:
 
     async def _end_when_idle(self, worker: _Worker) -> None:
         await asyncio.sleep(IDLE_SECONDS)
-        del self._idle[worker]
+        self._idle = None
         await worker.life.aclose()
