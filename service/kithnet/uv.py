@@ -1,7 +1,7 @@
-"""uvloop, with look-ups of host names that can be given up.
+"""uvloop, brought into line with the standard loop where the hub depends on that.
 
-libuv makes two at a time and drops none. While no name server answers, each redial would lengthen a queue that
-every other look-up, and the hub's exit, must wait for.
+Look-ups of host names can be given up. libuv makes two at a time and drops none, so while no name server answers, each
+redial would lengthen a queue that every other look-up, and the hub's exit, must wait for.
 """
 
 import contextlib
@@ -23,6 +23,12 @@ def run(main: Coroutine[Any, Any, T]) -> T:
 
 
 class _Loop(uvloop.Loop):
+    def default_exception_handler(self, context: dict[str, Any]) -> None:
+        """TLS may still write to a connection whose dial was just given up. The standard loop drops that."""
+        error = context.get("exception")
+        if not (isinstance(error, RuntimeError) and "protocol" in context and "the handler is closed" in str(error)):
+            super().default_exception_handler(context)
+
     async def getaddrinfo(self, host: Any, port: Any, **options: Any) -> Any:
         return await in_daemon_thread(lambda: socket.getaddrinfo(host, port, **options))
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import socket
 import ssl
+import time
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidHandshake, InvalidStatus
@@ -255,3 +256,21 @@ async def test_a_handshake_is_answered_however_much_of_it_came_before_the_accept
             await until(lambda: desk.station._entrance.handshakes._tasks)
             caller.sendall(hello[before_accept:])
             assert await asyncio.to_thread(caller.recv, 1) == b"\x16"  # A handshake record.
+
+
+@in_event_loop
+async def test_a_dial_that_is_given_up_at_any_step_logs_no_fault(tmp_path, caplog):
+    loop = asyncio.get_running_loop()
+    with MockDevice(tmp_path).listening(lambda connection: None) as address:
+        for steps in range(8):
+            context = tls.first_contact_context()
+            dialling = asyncio.create_task(tls.open_connection(HostPort.parse(address), "/", context))
+            for _ in range(steps):
+                await asyncio.sleep(0)
+            # A busy machine: the turn that cancels ends with a pause, in which the other side answers.
+            loop.call_soon(dialling.cancel)
+            with socket.socket(type=socket.SOCK_DGRAM) as ready:
+                loop.add_writer(ready, loop.call_soon, time.sleep, 0.02)
+                await asyncio.gather(dialling, return_exceptions=True)
+                loop.remove_writer(ready)
+    assert not [record for record in caplog.records if record.name == "asyncio"]
