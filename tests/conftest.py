@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.machines import Machine
 from tests.support.mail import InboxSocket
+from tests.support.namespaces import Lan
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -50,6 +51,12 @@ def laptop(machine, desk):
     laptop = machine("laptop").start()
     desk.pair(laptop)
     return laptop
+
+
+@pytest.fixture
+def lan():
+    with Lan() as network:
+        yield network
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ class HostPort(NamedTuple):
         text = text.strip()
         bracketed = f"[{text}]" if text.count(":") > 1 and not text.startswith("[") else text
         match = re.fullmatch(r"(?:\[([^\]]+)\]|(\w[\w-]*(?:\.[\w-]+)*\.?))(?::(\d{1,5}))?", bracketed, re.ASCII)
-        if not match or int(match[3] or 0) > 65535 or (match[1] and not _is_address(match[1])):
+        if not match or int(match[3] or 0) > 65535 or (match[1] and not is_ip_address(match[1])):
             raise ValueError(f"expected HOST or HOST:PORT, such as 192.168.1.20:{DEFAULT_PORT}")
         return cls(match[1] or match[2], int(match[3] or DEFAULT_PORT))
 
@@ -59,7 +59,7 @@ class HostPort(NamedTuple):
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-def _is_address(host: str) -> bool:
+def is_ip_address(host: str) -> bool:
     try:
         ipaddress.ip_address(host)
     except ValueError:

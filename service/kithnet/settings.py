@@ -14,22 +14,11 @@ from kithnet.files import write_atomically
 from kithnet.names import DEFAULT_PORT, DEVICE_NAME, LOCAL, MINE, HostPort, device_name, fold
 from kithnet.paths import Home
 from kithnet.text import one_line
-from kithnet.validation import validated
+from kithnet.validation import matching, validated
 
 DEFAULT_LISTEN = f"0.0.0.0:{DEFAULT_PORT}"
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
-
-
-def _like(pattern: str, wanted: str) -> AfterValidator:
-    """Unlike a field's `pattern`, its error is in words."""
-
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(f"expected {wanted}")
-        return text
-
-    return AfterValidator(check)
 
 
 def _capped(most: float) -> AfterValidator:
@@ -44,8 +33,10 @@ class Settings(BaseModel):
     listen: str = DEFAULT_LISTEN
     discovery: bool = True
     claude_path: str = ""
-    claude_env: tuple[Annotated[str, _like(r"[A-Za-z_]\w*", "the names of variables, not their values")], ...] = ()
-    model: Annotated[str, _like(r"(\w[\w.:/@\[\]-]*)?", "a model's name, such as haiku")] = ""
+    claude_env: tuple[
+        Annotated[str, matching(r"[A-Za-z_]\w*", "expected the names of variables, not their values")], ...
+    ] = ()
+    model: Annotated[str, matching(r"(\w[\w.:/@\[\]-]*)?", "expected a model's name, such as haiku")] = ""
     max_budget_usd: Dollars = 2
     job_budget_usd: Dollars = 10
     daily_budget_usd: Dollars = 10
@@ -61,9 +52,9 @@ class Settings(BaseModel):
     max_chain: int = Field(default=20, ge=1)
     wakes_per_hour: int = Field(default=60, ge=1)
     wakes_per_day: int = Field(default=300, ge=1)
-    summary_url: Annotated[str, _like(r"(https?://\S+)?", "an http:// or https:// address")] = ""
+    summary_url: Annotated[str, matching(r"(https?://\S+)?", "expected an http:// or https:// address")] = ""
     summary_model: str = ""
-    summary_key_env: Annotated[str, _like(r"([A-Za-z_]\w*)?", "the name of a variable, not its value")] = ""
+    summary_key_env: Annotated[str, matching(r"([A-Za-z_]\w*)?", "expected the name of a variable, not its value")] = ""
 
     @field_validator("name")
     @classmethod

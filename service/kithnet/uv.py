@@ -4,8 +4,6 @@ Look-ups of host names can be given up. libuv makes two at a time and drops none
 redial would lengthen a queue that every other look-up, and the hub's exit, must wait for.
 """
 
-import contextlib
-import ipaddress
 import socket
 import ssl
 from collections.abc import Coroutine
@@ -14,6 +12,7 @@ from typing import Any, TypeVar
 import uvloop
 
 from kithnet.background import in_daemon_thread
+from kithnet.names import is_ip_address
 
 T = TypeVar("T")
 
@@ -34,7 +33,7 @@ class _Loop(uvloop.Loop):
 
     async def create_connection(self, protocol_factory: Any, host: Any = None, port: Any = None, **options: Any) -> Any:
         """uvloop's own does not call `getaddrinfo`."""
-        if host is None or _is_address(host):
+        if host is None or is_ip_address(host):
             return await super().create_connection(protocol_factory, host, port, **options)
         if options.get("ssl"):
             options.setdefault("server_hostname", host)
@@ -50,9 +49,3 @@ class _Loop(uvloop.Loop):
             except OSError:
                 continue
         return await super().create_connection(protocol_factory, last, port, **options)
-
-
-def _is_address(host: str) -> bool:
-    with contextlib.suppress(ValueError):
-        return bool(ipaddress.ip_address(host))
-    return False

@@ -12,13 +12,13 @@ M = TypeVar("M", bound=BaseModel)
 MAX_PROBLEMS = 4
 
 
-def matching(pattern: str) -> AfterValidator:
-    """In place of a field's `pattern`: pydantic's engine takes megabytes for each counted run of `\\w`."""
+def matching(pattern: str, complaint: str = "is not a valid name") -> AfterValidator:
+    """In place of a field's `pattern`, whose error quotes the regex, and which takes megabytes for `\\w{0,63}`."""
     matches = re.compile(pattern).fullmatch
 
     def check(text: str) -> str:
         if not matches(text):
-            raise ValueError("is not a valid name")
+            raise ValueError(complaint)
         return text
 
     return AfterValidator(check)

@@ -9,17 +9,11 @@ from tests.faults.bed import Clock, Tunnel, heal, online, settle_in, suspended
 from tests.link.steps import start_all
 from tests.support.client import ToolError, text_of
 from tests.support.mail import address_of, bodies
-from tests.support.namespaces import Lan, Namespace
+from tests.support.namespaces import Namespace
 from tests.support.waiting import PATIENCE, eventually
 
 GIVING_UP_SECONDS = 13
 LOSS = "numgen random mod 100 < 20"
-
-
-@pytest.fixture
-def lan():
-    with Lan() as network:
-        yield network
 
 
 @pytest.fixture

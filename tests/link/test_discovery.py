@@ -9,17 +9,10 @@ import sys
 import pytest
 
 from tests.link.steps import await_device, pair_by_code, show_code, start_all
-from tests.support.namespaces import Lan
 from tests.support.waiting import PATIENCE, eventually
 
 MULTICAST, BROADCAST = "ip daddr 224.0.0.0/4", "udp dport 47474"
 EMPTY_CAPTURE_BYTES = 24
-
-
-@pytest.fixture
-def lan():
-    with Lan() as network:
-        yield network
 
 
 @pytest.fixture

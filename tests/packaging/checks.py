@@ -86,3 +86,10 @@ def hosts_an_http_server(machine, port):
             machine.cli("server", "remove", "math")
         finally:
             server.kill()
+
+
+def lacks_nothing(desk, free_port):
+    has_what_it_loads_late(desk)
+    hosts_an_http_server(desk, free_port)
+    outlines_every_language(desk.session(), "api", desk.folder / "api")
+    passes_the_demo(desk)

@@ -129,10 +129,7 @@ def test_an_upgrade_replaces_the_running_tray_and_keeps_everything(desk, machine
 
 
 def test_the_bundle_lacks_nothing(desk, free_port):
-    checks.has_what_it_loads_late(desk)
-    checks.hosts_an_http_server(desk, free_port)
-    checks.outlines_every_language(desk.session(), "api", desk.folder / "api")
-    checks.passes_the_demo(desk)
+    checks.lacks_nothing(desk, free_port)
 
 
 def test_purging_takes_it_out_of_the_users_clients_and_keeps_their_data(desk):

@@ -141,10 +141,7 @@ def test_an_upgrade_works_while_the_hub_and_a_shim_run_and_keeps_everything(desk
 
 
 def test_the_bundle_lacks_nothing(desk, free_port):
-    checks.has_what_it_loads_late(desk)
-    checks.hosts_an_http_server(desk, free_port)
-    checks.outlines_every_language(desk.session(), "api", desk.folder / "api")
-    checks.passes_the_demo(desk)
+    checks.lacks_nothing(desk, free_port)
 
 
 def test_uninstalling_removes_all_but_the_data(desk):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from kithnet.errors import KithnetError
 from kithnet.visible.checkouts import Checkout
 from kithnet.visible.git import Repository, run_git
+from kithnet.visible.rules import folder_path
 from kithnet.visible.tree import Tree
 
 MAX_DIFF_BYTES = 8 << 20
@@ -62,7 +63,7 @@ def checkout_of(project: Tree) -> Checkout | None:
 def prefix_of(project: Tree) -> str:
     """The project's place in its repository, from whose top `git apply` reads a diff's paths."""
     checkout = checkout_of(project)
-    return project.prefix.removeprefix(checkout.top.as_posix().rstrip("/") + "/") if checkout else ""
+    return project.prefix.removeprefix(folder_path(checkout.top)) if checkout else ""
 
 
 def visible_paths(tree: Tree, prefix: str) -> list[str]:

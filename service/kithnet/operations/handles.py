@@ -65,7 +65,7 @@ class _Job:
         await self._listener(update)
 
     async def wait(self, seconds: float, report: Report) -> None:
-        """Not by `asyncio.wait`, which would add a tenth to a small hosted call."""
+        """Not by `asyncio.wait`, whose bookkeeping every small hosted call would pay for."""
         if self.task.done():
             return
         loop = asyncio.get_running_loop()
